@@ -1,0 +1,168 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// ControlPlaneParameters describe a tenant's control plane and what it needs on the host.
+type ControlPlaneParameters struct {
+	// Version is the Kubernetes release to run, such as v1.34.4. A higher minor
+	// is reached one minor at a time; another patch waits for maintenance.
+	// +kubebuilder:validation:Pattern=`^v1\.[0-9]{1,3}\.[0-9]{1,3}$`
+	// +kubebuilder:validation:MaxLength=16
+	Version string `json:"version"`
+
+	// Host is the public name of the API. Without it, the API is reached at
+	// its Service's address.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	Host string `json:"host,omitempty"`
+
+	// Replicas is the number of API pods.
+	// +kubebuilder:default=2
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	Replicas int32 `json:"replicas,omitempty"`
+
+	// Components sizes the control plane's containers.
+	// +optional
+	Components ComponentSizes `json:"components,omitzero"`
+
+	// Network holds the tenant's address ranges.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot change: make a new cluster for other address ranges"
+	Network Network `json:"network"`
+
+	// KubeconfigSecrets are the Secrets, beside this resource, in which the
+	// admin kubeconfig is published. One that has another owner is left alone.
+	// +kubebuilder:validation:MaxItems=4
+	// +listType=atomic
+	// +optional
+	KubeconfigSecrets []KubeconfigSecret `json:"kubeconfigSecrets,omitempty"`
+
+	// StorageClass is the host class behind the tenant's volumes. Without it
+	// the tenant gets none.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	StorageClass string `json:"storageClass,omitempty"`
+
+	// VolumeRetention says what becomes of the tenant's volumes with the cluster.
+	// +kubebuilder:default=Delete
+	// +optional
+	VolumeRetention VolumeRetention `json:"volumeRetention,omitempty"`
+
+	// IngressHosts are routed from the host's ingress to the tenant's ingress nodes.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	IngressHosts []Hostname `json:"ingressHosts,omitempty"`
+
+	// OIDC lets people sign in through an identity provider.
+	// +optional
+	OIDC *OIDC `json:"oidc,omitempty"`
+
+	// Maintenance says when a new patch version is taken up.
+	// +optional
+	Maintenance Maintenance `json:"maintenance,omitzero"`
+
+	// Hibernation says when the cluster sleeps.
+	// +optional
+	Hibernation Hibernation `json:"hibernation,omitzero"`
+}
+
+// ComponentSizes sizes each container. One that is left out gets no limits.
+type ComponentSizes struct {
+	// APIServer sizes kube-apiserver.
+	// +optional
+	APIServer *Size `json:"apiServer,omitempty"`
+	// ControllerManager sizes kube-controller-manager.
+	// +optional
+	ControllerManager *Size `json:"controllerManager,omitempty"`
+	// Scheduler sizes kube-scheduler.
+	// +optional
+	Scheduler *Size `json:"scheduler,omitempty"`
+	// Konnectivity sizes the Konnectivity server.
+	// +optional
+	Konnectivity *Size `json:"konnectivity,omitempty"`
+}
+
+// Network holds a tenant's address ranges.
+type Network struct {
+	// PodCIDR is the range of pod addresses.
+	// +kubebuilder:validation:MaxLength=43
+	PodCIDR string `json:"podCIDR"`
+	// ServiceCIDR is the range of Service addresses. Cluster DNS has its tenth.
+	// +kubebuilder:validation:MaxLength=43
+	ServiceCIDR string `json:"serviceCIDR"`
+}
+
+// A KubeconfigSecret is a place where a kubeconfig is published.
+type KubeconfigSecret struct {
+	// Name of the Secret.
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+	// Key that holds the kubeconfig.
+	// +kubebuilder:validation:MaxLength=253
+	Key string `json:"key"`
+}
+
+// VolumeRetention says what becomes of volumes when their cluster is deleted.
+// +kubebuilder:validation:Enum=Delete;Retain
+type VolumeRetention string
+
+// The choices of VolumeRetention.
+const (
+	VolumeRetentionDelete VolumeRetention = "Delete"
+	VolumeRetentionRetain VolumeRetention = "Retain"
+)
+
+// ControlPlaneObservation is what runs.
+type ControlPlaneObservation struct {
+	// Version is the release that the API last ran in full.
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// Serving is true while the API has a ready pod.
+	// +optional
+	Serving bool `json:"serving,omitempty"`
+
+	// Endpoint is the URL in the published kubeconfig.
+	// +optional
+	Endpoint string `json:"endpoint,omitempty"`
+
+	// InternalEndpoint is the address and port at which workers reach the API.
+	// +optional
+	InternalEndpoint string `json:"internalEndpoint,omitempty"`
+
+	// CACertHash pins the cluster's CA, in kubeadm's form "sha256:<hex>".
+	// +optional
+	CACertHash string `json:"caCertHash,omitempty"`
+
+	// CredentialsSecret is Kamaji's admin kubeconfig Secret on the host.
+	// +optional
+	CredentialsSecret string `json:"credentialsSecret,omitempty"`
+
+	// CredentialsRevision changes whenever those credentials do.
+	// +optional
+	CredentialsRevision string `json:"credentialsRevision,omitempty"`
+
+	// KubeconfigSecrets names the Secrets that have been published.
+	// +listType=atomic
+	// +optional
+	KubeconfigSecrets []string `json:"kubeconfigSecrets,omitempty"`
+
+	// CertificatesExpire is the earliest expiry of the cluster's certificates.
+	// +optional
+	CertificatesExpire *metav1.Time `json:"certificatesExpire,omitempty"`
+
+	// Power says whether the cluster is awake.
+	// +optional
+	Power PowerState `json:"power,omitempty"`
+
+	// Pending lists the changes that wait for maintenance.
+	// +listType=atomic
+	// +optional
+	Pending []string `json:"pending,omitempty"`
+
+	// Warnings lists what is not being done although the control plane runs.
+	// +listType=atomic
+	// +optional
+	Warnings []string `json:"warnings,omitempty"`
+}

@@ -1,0 +1,78 @@
+package v1alpha1
+
+// NodePoolParameters describe a set of like workers: what a team chose, and
+// what the Catalog now offers for it.
+type NodePoolParameters struct {
+	ControlPlaneLink `json:",inline"`
+	NodeGroup        `json:",inline"`
+
+	// Group is the name by which the team knows this pool. The default is the
+	// pool's own name.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	Group string `json:"group,omitempty"`
+
+	// Replicas is the size that the autoscaler asks for. The pool keeps it
+	// within minReplicas and maxReplicas.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	Replicas *int32 `json:"replicas,omitempty"`
+
+	// Version is the Kubernetes release of the image, such as v1.34.4.
+	// +kubebuilder:validation:Pattern=`^v1\.[0-9]{1,3}\.[0-9]{1,3}$`
+	// +kubebuilder:validation:MaxLength=16
+	Version string `json:"version"`
+
+	// Image is the containerDisk that the VMs boot.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=512
+	Image string `json:"image"`
+
+	// Size is each VM's CPU and memory: the instance type's, with the overrides.
+	Size Size `json:"size"`
+
+	// AwaitGPUs counts a node as arriving until it advertises its GPUs. Set it
+	// when something in the tenant, such as the GPU Operator, advertises them.
+	// +optional
+	AwaitGPUs bool `json:"awaitGPUs,omitempty"`
+
+	// Maintenance says when nodes may be replaced for a change.
+	// +optional
+	Maintenance Maintenance `json:"maintenance,omitzero"`
+}
+
+// DesiredReplicas is the autoscaler's wish, kept within the bounds.
+func (p *NodePoolParameters) DesiredReplicas() int32 {
+	if p.Replicas == nil {
+		return p.MinReplicas
+	}
+	return max(p.MinReplicas, min(*p.Replicas, p.MaxReplicas))
+}
+
+// NodePoolObservation is what runs.
+type NodePoolObservation struct {
+	// Desired is the number of nodes that the pool aims for.
+	// +optional
+	Desired int32 `json:"desired"`
+
+	// Ready is the number of nodes that can run pods.
+	// +optional
+	Ready int32 `json:"ready"`
+
+	// UpToDate is the number of VMs that need no replacement.
+	// +optional
+	UpToDate int32 `json:"upToDate"`
+
+	// Queued is the number of VMs that wait for capacity.
+	// +optional
+	Queued int32 `json:"queued,omitempty"`
+
+	// OldestVersion is the lowest Kubernetes release among the VMs.
+	// +optional
+	OldestVersion string `json:"oldestVersion,omitempty"`
+
+	// Pending lists the changes that wait for maintenance.
+	// +listType=atomic
+	// +optional
+	Pending []string `json:"pending,omitempty"`
+}

@@ -1,0 +1,140 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// ClusterPhase sums a cluster up in a word.
+type ClusterPhase string
+
+// The phases of a cluster.
+const (
+	// ClusterProvisioning has never been Ready.
+	ClusterProvisioning ClusterPhase = "Provisioning"
+	// ClusterReady has its current spec in force.
+	ClusterReady ClusterPhase = "Ready"
+	// ClusterUpdating has been Ready, and is on its way back after an edit or a fault.
+	ClusterUpdating ClusterPhase = "Updating"
+	// ClusterUpgrading is on its way to a higher minor.
+	ClusterUpgrading ClusterPhase = "Upgrading"
+	// ClusterHibernating is releasing its VMs.
+	ClusterHibernating ClusterPhase = "Hibernating"
+	// ClusterHibernated sleeps.
+	ClusterHibernated ClusterPhase = "Hibernated"
+	// ClusterRefused has a spec that the Catalog cannot serve. What ran before still runs.
+	ClusterRefused ClusterPhase = "Refused"
+)
+
+// KubernetesClusterStatus is what runs, and what it waits for.
+type KubernetesClusterStatus struct {
+	// Phase is Provisioning, Ready, Updating, Upgrading, Hibernating,
+	// Hibernated or Refused.
+	// +optional
+	Phase ClusterPhase `json:"phase,omitempty"`
+
+	// Message names the stage that the cluster waits at.
+	// +optional
+	Message string `json:"message,omitempty"`
+
+	// ObservedGeneration is the generation of the spec that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Provisioned is true once the cluster has been Ready.
+	// +optional
+	Provisioned bool `json:"provisioned,omitempty"`
+
+	// Version is the release that the control plane runs.
+	// +kubebuilder:validation:MaxLength=32
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// Endpoint is the URL of the tenant API.
+	// +optional
+	Endpoint string `json:"endpoint,omitempty"`
+
+	// KubeconfigSecret holds the admin kubeconfig under the key kubeconfig.
+	// +optional
+	KubeconfigSecret string `json:"kubeconfigSecret,omitempty"`
+
+	// Nodes is ready nodes over desired nodes, such as 2/3.
+	// +optional
+	Nodes string `json:"nodes,omitempty"`
+
+	// GPUs is the number of GPUs on ready nodes.
+	// +optional
+	GPUs int32 `json:"gpus"`
+
+	// CertificatesExpire is the earliest expiry of the cluster's certificates.
+	// +optional
+	CertificatesExpire *metav1.Time `json:"certificatesExpire,omitempty"`
+
+	// ControlPlane says how far the control plane is.
+	// +optional
+	ControlPlane Progress `json:"controlPlane,omitzero"`
+
+	// NodeGroups has a row for each group.
+	// +listType=atomic
+	// +optional
+	NodeGroups []NodeGroupStatus `json:"nodeGroups,omitempty"`
+
+	// Addons has a row for each addon and application.
+	// +listType=atomic
+	// +optional
+	Addons []AddonStatus `json:"addons,omitempty"`
+
+	// Pending lists the changes that wait for maintenance.
+	// +listType=atomic
+	// +optional
+	Pending []string `json:"pending,omitempty"`
+
+	// Warnings lists what is not being done, although nothing was refused.
+	// +listType=atomic
+	// +optional
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Progress says whether a part has its current spec in force, or why not.
+type Progress struct {
+	// Ready is true when the part's current spec is in force.
+	Ready bool `json:"ready"`
+
+	// Stage is what the part waits for.
+	// +optional
+	Stage string `json:"stage,omitempty"`
+
+	// Message gives the details.
+	// +optional
+	Message string `json:"message,omitempty"`
+}
+
+// NodeGroupStatus is one node group's row.
+type NodeGroupStatus struct {
+	// Name of the group.
+	Name string `json:"name"`
+
+	Progress `json:",inline"`
+
+	// DesiredNodes is the number of nodes that the group aims for.
+	DesiredNodes int32 `json:"desiredNodes"`
+
+	// ReadyNodes is the number of nodes that can run pods.
+	ReadyNodes int32 `json:"readyNodes"`
+
+	// UpToDateNodes is the number of nodes that need no replacement.
+	UpToDateNodes int32 `json:"upToDateNodes"`
+
+	// GPUs is the number of GPUs on ready nodes.
+	// +optional
+	GPUs int32 `json:"gpus,omitempty"`
+}
+
+// AddonStatus is one addon's or application's row.
+type AddonStatus struct {
+	// Name of the release.
+	Name string `json:"name"`
+
+	Progress `json:",inline"`
+
+	// Version of the chart.
+	// +optional
+	Version string `json:"version,omitempty"`
+}
