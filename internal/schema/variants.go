@@ -1,0 +1,144 @@
+// Package schema turns each Go schema in apis/v1alpha1 into the kinds that
+// users write. A kind is a row in a table: a name, a scope and the few fields
+// in which it differs from its schema.
+package schema
+
+import (
+	"strings"
+
+	xpextv1 "github.com/crossplane/crossplane/apis/v2/apiextensions/v1"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	kschema "k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Version is the API version of every kind.
+const Version = "v1alpha1"
+
+// Group is the API group of the Go schemas, and of Skerry's own kinds.
+const Group = "skerry.dev"
+
+// The Go schemas.
+const (
+	SourceCluster = "KubernetesCluster"
+)
+
+// The function packages, as folders under package/.
+const (
+	FunctionCluster = "function-cluster"
+)
+
+// Names are the names of a kind.
+type Names struct {
+	Kind   string
+	Plural string
+	Short  []string
+}
+
+// A Rule is a CEL rule that holds for one variant only.
+type Rule struct {
+	// Path is the dotted path of the field that the rule sits on.
+	Path    string
+	Rule    string
+	Message string
+}
+
+// A Variant is one XRD over a Go schema.
+type Variant struct {
+	Names
+
+	Group string
+	Scope xpextv1.CompositeResourceScope
+	// Claim names the variant's claim, if it has one.
+	Claim *Names
+
+	// Source is the Go kind that supplies the schema.
+	Source string
+	// Function is the folder under package/ of the function that composes it.
+	Function string
+	// Package is the folder under package/ of the Configuration that ships it.
+	Package string
+
+	// Omit and Require list dotted paths of the source's fields.
+	Omit    []string
+	Require []string
+	Rules   []Rule
+}
+
+// Variants lists every XRD that Skerry ships.
+var Variants = []Variant{
+	{
+		Group: Group, Names: Names{Kind: "KubernetesCluster", Plural: "kubernetesclusters", Short: []string{"kc"}},
+		Scope:  xpextv1.CompositeResourceScopeNamespaced,
+		Source: SourceCluster, Function: FunctionCluster, Package: "configuration",
+		Omit: []string{"spec.targetNamespace"},
+	},
+	{
+		Group: Group, Names: Names{Kind: "XKubernetesCluster", Plural: "xkubernetesclusters", Short: []string{"xkc"}},
+		Claim:  &Names{Kind: "KubernetesClusterClaim", Plural: "kubernetesclusterclaims", Short: []string{"kcc"}},
+		Scope:  xpextv1.CompositeResourceScopeLegacyCluster,
+		Source: SourceCluster, Function: FunctionCluster, Package: "configuration",
+		// The claim shares this schema and has no claimRef, which dyn hides
+		// from the type checker.
+		Rules: []Rule{
+			{
+				Rule:    "self.kind != 'XKubernetesCluster' || has(dyn(self.spec).claimRef) || has(self.spec.targetNamespace)",
+				Message: "spec.targetNamespace is required: name the namespace in which the cluster runs",
+			},
+			{
+				// Crossplane lets any claim bind an unclaimed composite by name.
+				Path:    "spec",
+				Rule:    "has(dyn(oldSelf).claimRef) || !has(dyn(self).claimRef)",
+				Message: "a cluster that was made without a claim cannot be claimed: create the claim without spec.resourceRef",
+			},
+		},
+	},
+	{
+		Group: "apps.cozystack.io", Names: Names{Kind: "Kubernetes", Plural: "kuberneteses"},
+		Scope:  xpextv1.CompositeResourceScopeNamespaced,
+		Source: SourceCluster, Function: FunctionCluster, Package: "configuration-cozystack",
+		Omit: []string{"spec.targetNamespace"},
+	},
+}
+
+// Name is the name of the variant's XRD, and of its default Composition.
+func (v Variant) Name() string { return v.Plural + "." + v.Group }
+
+// GroupVersionKind identifies the variant's composite resource.
+func (v Variant) GroupVersionKind() kschema.GroupVersionKind {
+	return kschema.GroupVersionKind{Group: v.Group, Version: Version, Kind: v.Kind}
+}
+
+// Namespaced reports whether the variant's composite resource has a namespace.
+func (v Variant) Namespaced() bool { return v.Scope == xpextv1.CompositeResourceScopeNamespaced }
+
+// Find returns the variant that has this kind as its composite or its claim.
+func Find(kind kschema.GroupKind) (Variant, bool) {
+	for _, v := range Variants {
+		if v.Group == kind.Group && (v.Kind == kind.Kind || v.Claim != nil && v.Claim.Kind == kind.Kind) {
+			return v, true
+		}
+	}
+	return Variant{}, false
+}
+
+// Over returns the variants of one Go schema.
+func Over(source string) []Variant {
+	var variants []Variant
+	for _, v := range Variants {
+		if v.Source == source {
+			variants = append(variants, v)
+		}
+	}
+	return variants
+}
+
+func (n Names) definition() *extv1.CustomResourceDefinitionNames {
+	return &extv1.CustomResourceDefinitionNames{
+		Kind:       n.Kind,
+		ListKind:   n.Kind + "List",
+		Plural:     n.Plural,
+		Singular:   strings.ToLower(n.Kind),
+		ShortNames: n.Short,
+		Categories: []string{"skerry"},
+	}
+}
