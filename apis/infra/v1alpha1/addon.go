@@ -9,7 +9,8 @@ import (
 // the linked ControlPlane, unless kubeconfigSecretRef or host is set.
 //
 // Addons with the same target, namespace and releaseName share one release,
-// which is uninstalled with the last of them.
+// which is uninstalled with the last of them. Secrets and ConfigMaps on the host
+// are read from the Addon's namespace, or a cluster-scoped one's targetNamespace.
 //
 // +kubebuilder:validation:XValidation:rule="!(has(self.chart) && has(self.manifests))",message="set chart or manifests, not both"
 // +kubebuilder:validation:XValidation:rule="has(self.chart) || !(has(self.values) || has(self.valuesOverride) || has(self.valuesFrom))",message="values need a chart: manifests are applied as they are written"
@@ -33,12 +34,6 @@ type AddonParameters struct {
 	// where the Catalog allows it.
 	// +optional
 	Host bool `json:"host,omitempty"`
-
-	// SourceNamespace is the host namespace of the Secrets and ConfigMaps that a
-	// cluster-scoped Addon names. A namespaced Addon reads only its own.
-	// +kubebuilder:validation:MaxLength=63
-	// +optional
-	SourceNamespace string `json:"sourceNamespace,omitempty"`
 
 	// ReleaseName is the name of the Helm release.
 	// +kubebuilder:validation:MaxLength=53
@@ -269,4 +264,9 @@ type AddonObservation struct {
 	// +listType=atomic
 	// +optional
 	SharedWith []string `json:"sharedWith,omitempty"`
+
+	// GPUSharing is, as JSON, how the release's MIG and time-slicing ConfigMaps
+	// divide a node's GPUs. The autoscaler reads it.
+	// +optional
+	GPUSharing string `json:"gpuSharing,omitempty"`
 }
