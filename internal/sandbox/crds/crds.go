@@ -1,0 +1,110 @@
+// Package crds provides the definitions of the Kamaji and KubeVirt kinds that
+// Skerry drives, for API servers on which neither is installed.
+package crds
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	extclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/yaml"
+)
+
+// A kind is an upstream kind, less its schema.
+type kind struct {
+	group, version, name string
+	scope                extv1.ResourceScope
+	statusSubresource    bool
+}
+
+var kinds = []kind{
+	{"kamaji.clastix.io", "v1alpha1", "TenantControlPlane", extv1.NamespaceScoped, true},
+	{"kamaji.clastix.io", "v1alpha1", "DataStore", extv1.ClusterScoped, true},
+	{"kubevirt.io", "v1", "VirtualMachine", extv1.NamespaceScoped, true},
+	{"kubevirt.io", "v1", "VirtualMachineInstance", extv1.NamespaceScoped, false},
+	{"kubevirt.io", "v1", "KubeVirt", extv1.NamespaceScoped, true},
+	{"instancetype.kubevirt.io", "v1beta1", "VirtualMachineClusterInstancetype", extv1.ClusterScoped, false},
+	{"cdi.kubevirt.io", "v1beta1", "DataVolume", extv1.NamespaceScoped, true},
+}
+
+// Upstream returns a definition for each kind: the real one from
+// $SKERRY_UPSTREAM/crds when that is set, else one that accepts any field.
+func Upstream() ([]*extv1.CustomResourceDefinition, error) {
+	dir := os.Getenv("SKERRY_UPSTREAM")
+	crds := make([]*extv1.CustomResourceDefinition, len(kinds))
+	for i, k := range kinds {
+		if dir == "" {
+			crds[i] = k.schemaless()
+			continue
+		}
+		data, err := os.ReadFile(filepath.Join(dir, "crds", k.group+"_"+k.plural()+".yaml"))
+		if err != nil {
+			return nil, fmt.Errorf("cannot read a CRD from SKERRY_UPSTREAM: %w", err)
+		}
+		if err := yaml.Unmarshal(data, &crds[i]); err != nil {
+			return nil, fmt.Errorf("cannot parse the CRD of %s: %w", k.name, err)
+		}
+		// Nothing serves the conversion webhook, and one version needs none.
+		crds[i].Spec.Conversion = nil
+	}
+	return crds, nil
+}
+
+// Install creates the definitions of Upstream, and waits until they are served.
+func Install(ctx context.Context, cfg *rest.Config) error {
+	crds, err := Upstream()
+	if err != nil {
+		return err
+	}
+	client, err := extclient.NewForConfig(cfg)
+	if err != nil {
+		return fmt.Errorf("cannot create a client: %w", err)
+	}
+	for _, crd := range crds {
+		if _, err := client.CustomResourceDefinitions().Create(ctx, crd, metav1.CreateOptions{}); err != nil {
+			return fmt.Errorf("cannot create %s: %w", crd.Name, err)
+		}
+	}
+	for _, crd := range crds {
+		err := wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+			got, err := client.CustomResourceDefinitions().Get(ctx, crd.Name, metav1.GetOptions{})
+			return err == nil && apihelpers.IsCRDConditionTrue(got, extv1.Established), err
+		})
+		if err != nil {
+			return fmt.Errorf("cannot wait for %s: %w", crd.Name, err)
+		}
+	}
+	return nil
+}
+
+func (k kind) plural() string { return strings.ToLower(k.name) + "s" }
+
+func (k kind) schemaless() *extv1.CustomResourceDefinition {
+	version := extv1.CustomResourceDefinitionVersion{
+		Name: k.version, Served: true, Storage: true,
+		Schema: &extv1.CustomResourceValidation{
+			OpenAPIV3Schema: &extv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
+		},
+	}
+	if k.statusSubresource {
+		version.Subresources = &extv1.CustomResourceSubresources{Status: &extv1.CustomResourceSubresourceStatus{}}
+	}
+	return &extv1.CustomResourceDefinition{
+		ObjectMeta: metav1.ObjectMeta{Name: k.plural() + "." + k.group},
+		Spec: extv1.CustomResourceDefinitionSpec{
+			Group:    k.group,
+			Names:    extv1.CustomResourceDefinitionNames{Kind: k.name, Plural: k.plural()},
+			Scope:    k.scope,
+			Versions: []extv1.CustomResourceDefinitionVersion{version},
+		},
+	}
+}

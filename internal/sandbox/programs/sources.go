@@ -1,0 +1,98 @@
+package programs
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+func (s *Store) fromConda(ctx context.Context, dir, patch string) error {
+	micromamba, err := exec.LookPath("micromamba")
+	if err != nil {
+		return err
+	}
+	defer s.Announce("Fetching Kubernetes %s from conda-forge (once)", patch)()
+	v := strings.TrimPrefix(patch, "v")
+	_, err = output(exec.CommandContext(ctx, micromamba, "create", "--yes", "--quiet", "--prefix", dir,
+		"--channel", "conda-forge", "kubernetes-server="+v, "kubernetes-client="+v))
+	return err
+}
+
+func (s *Store) fromReleases(ctx context.Context, dir, patch string) error {
+	defer s.Announce("Fetching Kubernetes %s from %s (once)", patch, s.Releases)()
+	bin := filepath.Join(dir, "bin")
+	if err := os.MkdirAll(bin, 0o750); err != nil {
+		return err
+	}
+	for _, program := range kubernetesPrograms {
+		url := strings.Join([]string{s.Releases, patch, "bin", runtime.GOOS, runtime.GOARCH, program}, "/")
+		if err := downloadChecked(ctx, url, filepath.Join(bin, program)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// downloadChecked saves a program, and compares it with the checksum beside it.
+func downloadChecked(ctx context.Context, url, path string) error {
+	var published bytes.Buffer
+	if err := download(ctx, url+".sha256", &published); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o755) //nolint:gosec // It is a program.
+	if err != nil {
+		return err
+	}
+	sum := sha256.New()
+	if err := errors.Join(download(ctx, url, io.MultiWriter(file, sum)), file.Close()); err != nil {
+		return err
+	}
+	if !strings.HasPrefix(published.String(), hex.EncodeToString(sum.Sum(nil))) {
+		return fmt.Errorf("%s does not match its published checksum", url)
+	}
+	return nil
+}
+
+func download(ctx context.Context, url string, to io.Writer) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s: %s", url, resp.Status)
+	}
+	_, err = io.Copy(to, resp.Body)
+	return err
+}
+
+// CompiledMinor is the minor that conda-forge lacks, and that
+// hack/tools/kubernetes therefore pins.
+const CompiledMinor = "v1.35"
+
+// Compile returns the release of CompiledMinor, and builds it if need be.
+func (s *Store) Compile(ctx context.Context) (Release, error) {
+	return s.obtain(ctx, CompiledMinor, func(dir, patch string) error {
+		defer s.Announce("Compiling Kubernetes %s (once, about ten minutes)", patch)()
+		// Unstamped, the programs call themselves v0.0.0 and kubeadm refuses them.
+		const stamp = " -X k8s.io/component-base/version."
+		ldflags := "-ldflags=-s -w" + stamp + "gitVersion=" + patch + stamp + "gitMajor=1" +
+			stamp + "gitMinor=" + strings.TrimPrefix(CompiledMinor, "v1.")
+		_, err := Go(ctx, s.toolDir("kubernetes"), "build", ldflags, "-o", filepath.Join(dir, "bin")+string(filepath.Separator), "tool")
+		return err
+	})
+}
