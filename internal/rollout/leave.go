@@ -1,0 +1,156 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+const (
+	// A drain is looked at again after a quarter of the time it has taken so
+	// far, within these bounds.
+	minDrainPoll = time.Second
+	maxDrainPoll = 30 * time.Second
+	// removalGrace is how long a pool that is being removed waits for a tenant
+	// API that does not answer.
+	removalGrace = 30 * time.Second
+)
+
+// retireRequested retires the machines that the host or the autoscaler wants gone.
+func (p *planner) retireRequested() {
+	p.evacuate()
+	for _, m := range p.active() {
+		if slices.Contains(p.pool.Unwanted, m.Name) {
+			p.retire(m, ScaledDown, "the autoscaler no longer needs it")
+		}
+	}
+}
+
+// evacuate retires the machines that hold up a host drain. One that is
+// already leaving is retired anew, because its drain now needs a deadline.
+func (p *planner) evacuate() {
+	for _, m := range filter(p.machines, func(m *Machine) bool { return m.Instance.Evacuating }) {
+		p.retireFor(m, Evacuated, "its host is being drained and it cannot migrate")
+	}
+}
+
+func (p *planner) retireAll() {
+	for _, m := range p.machines {
+		switch p.pool.Mode {
+		case Hibernate:
+			p.retireFor(m, Hibernated, "the cluster is going to sleep")
+		case Remove:
+			p.retireFor(m, Removed, "its pool is being removed")
+		case Run, Teardown:
+		}
+	}
+}
+
+func (p *planner) retireFor(m *Machine, reason Reason, why string) {
+	if !m.Deleting && (m.Retirement == nil || m.Retirement.Reason != reason) {
+		p.retire(m, reason, why)
+	}
+}
+
+// depart takes each retired machine one step further.
+func (p *planner) depart() {
+	for _, m := range p.machines {
+		if m.Deleting || m.Retirement == nil && p.pool.Mode != Teardown {
+			continue
+		}
+		if mayGo, why := p.mayGo(m); mayGo {
+			m.Deleting = true
+			p.do(Delete, m, why)
+		} else {
+			p.remarks[m.Name] = why
+		}
+	}
+}
+
+// mayGo decides whether the VM can be deleted. If not, it says what it waits
+// for. If so, it says what it gave up waiting for, if anything.
+func (p *planner) mayGo(m *Machine) (bool, string) {
+	if p.tenantForsaken() {
+		return true, ""
+	}
+	limit := p.drainLimit(m.Retirement.Reason)
+	expired := limit > 0 && p.passed(m.Retirement.At.Add(limit))
+	if !p.reachable && !(expired && awaited(m.Retirement.Reason)) {
+		return false, "it cannot be drained while the tenant API does not answer"
+	}
+	if m.Instance.State != Running || m.restarted() || p.kubeletDead(m) {
+		return true, ""
+	}
+
+	if !p.reachable || m.Node != nil && (!m.Node.Cordoned || len(m.Node.Pods) > 0) {
+		if expired {
+			return true, fmt.Sprintf("its drain did not finish within %s", limit)
+		}
+		return false, p.drain(m)
+	}
+	if m.Instance.HasVolumes || m.Node != nil && m.Node.HasVolumes {
+		if p.waited(m.Name, "detach", p.pool.Timeouts.Detach) {
+			return true, fmt.Sprintf("its volumes did not detach within %s", p.pool.Timeouts.Detach)
+		}
+		return false, "its volumes are detaching"
+	}
+	return true, ""
+}
+
+// kubeletDead is true if nothing on the node would answer an eviction. A node
+// that was healthy when it was retired gets time to come back.
+func (p *planner) kubeletDead(m *Machine) bool {
+	if m.Node == nil || m.Node.Ready {
+		return false
+	}
+	return !m.Proven || m.Retirement.Reason == Failed || m.Revision.CA != p.pool.Offer.CA ||
+		p.waited(m.Name, "return", p.pool.Timeouts.Unready)
+}
+
+func (p *planner) drain(m *Machine) string {
+	action := Drain
+	if m.Retirement.Reason == Hibernated {
+		action = Stop
+	}
+	p.do(action, m, "")
+	p.wakeAt(p.now.Add(min(max(p.now.Sub(m.Retirement.At)/4, minDrainPoll), maxDrainPoll)))
+
+	if len(m.Node.Pods) == 0 {
+		return "it is being drained"
+	}
+	return fmt.Sprintf("its drain waits for pod %s to stop or for its PodDisruptionBudget", some(m.Node.Pods))
+}
+
+// awaited is true where more than the pool's own users wait for a machine to
+// go. No disruption budget and no broken tenant may hold that up for ever.
+func awaited(reason Reason) bool {
+	return reason == Evacuated || reason == Hibernated || reason == Removed
+}
+
+func (p *planner) drainLimit(reason Reason) time.Duration {
+	chosen, bound := p.pool.DrainTimeout, p.pool.Timeouts.Evacuation
+	switch {
+	case !awaited(reason):
+		return chosen
+	case chosen == 0:
+		return bound
+	case reason == Removed:
+		return chosen
+	}
+	return min(chosen, bound)
+}
+
+// tenantForsaken is true if the pool is to go without a word to the tenant.
+func (p *planner) tenantForsaken() bool {
+	return p.pool.Mode == Teardown ||
+		p.pool.Mode == Remove && !p.reachable && p.waited("", "tenant", removalGrace)
+}
+
+func (p *planner) sweep() {
+	if !p.reachable && !p.tenantForsaken() {
+		return
+	}
+	for _, name := range p.remnants {
+		p.steps = append(p.steps, Step{Action: Sweep, Machine: name})
+	}
+}

@@ -1,0 +1,106 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+const (
+	// outageSize is the least number of failed nodes that can be taken for an
+	// outage. Smaller pools would otherwise never be repaired.
+	outageSize = 3
+	// maxDoublings bounds the back-off at 64 times its first value.
+	maxDoublings = 6
+)
+
+// repair retires the machines that a new VM is likely to cure.
+func (p *planner) repair() {
+	active := p.active()
+	if count(active, (*Machine).ready) >= p.pool.Replicas {
+		p.after.repairs = 0
+	}
+
+	// When most nodes stop at once for no known reason, the fault is more likely
+	// in a host, the network or an addon than in each of them.
+	stopped := count(active, stoppedWorking)
+	suspect := 2*stopped > len(active)
+
+	var repaired, probed bool
+	for _, m := range active {
+		failedAt, why := p.diagnose(m)
+		if why == "" || !p.passed(failedAt) {
+			continue
+		}
+		doubtful := suspect && stoppedWorking(m)
+		switch {
+		case doubtful && stopped >= outageSize && !p.due(m):
+			p.remarks[m.Name] = fmt.Sprintf("%s; repair is paused because %d of %d nodes failed together, which looks like an outage", why, stopped, len(active))
+		case !p.curable(m):
+			p.remarks[m.Name] = why + "; no node of this kind has done better, so a new VM would not help"
+		case doubtful && probed, !p.passed(p.nextRepair(failedAt)):
+			p.remarks[m.Name] = why + "; it will be replaced after a back-off"
+		default:
+			p.retire(m, Failed, why)
+			repaired, probed = true, probed || doubtful
+		}
+	}
+	if repaired {
+		p.after.repairs++
+		p.after.lastRepair = p.now
+	}
+}
+
+func stoppedWorking(m *Machine) bool {
+	return m.Proven && (m.Stage() == StageLost || m.Stage() == StageGPUDriver)
+}
+
+// diagnose says when m counts as failed if it stays as it is, and why. It
+// gives no reason for a machine that is well or that only waits for the host.
+func (p *planner) diagnose(m *Machine) (time.Time, string) {
+	limits := p.pool.Timeouts
+	after := func(what string, limit time.Duration, why string) (time.Time, string) {
+		return p.since(m.Name, what).Add(limit), fmt.Sprintf(why, limit)
+	}
+	if m.Instance.State == ImageFailed {
+		// The host keeps pulling. A new VM would only pull the same image.
+		return time.Time{}, ""
+	}
+	switch m.Stage() {
+	case StageBoot, StageJoin:
+		// One clock for both, or a VM in a crash loop would never run out of time.
+		return after("join", limits.Join, "it did not join within %s")
+	case StageNetwork:
+		return after("network", limits.Startup, "it was not Ready within %s")
+	case StageGPUDriver:
+		return after("gpus", limits.Startup, "it advertised no GPU for %s")
+	case StageLost:
+		return after("return", limits.Unready, "it has not been Ready for %s")
+	case StageRestarted:
+		return p.since(m.Name, "restart"), "it restarted with blank disks"
+	default:
+		return time.Time{}, ""
+	}
+}
+
+// curable is false where the evidence points away from the VM. The network and
+// the GPU driver come from the image and the addons, so a node that lacks them
+// is at fault only if a node of the same revision has them.
+func (p *planner) curable(m *Machine) bool {
+	if stage := m.Stage(); stage != StageNetwork && stage != StageGPUDriver || p.due(m) {
+		return true
+	}
+	return slices.ContainsFunc(p.machines, func(other *Machine) bool {
+		return other.ready() && other.Revision == m.Revision
+	})
+}
+
+func (p *planner) nextRepair(failedAt time.Time) time.Time {
+	if p.after.repairs == 0 {
+		return failedAt
+	}
+	if p.after.lastRepair.After(failedAt) {
+		failedAt = p.after.lastRepair
+	}
+	return failedAt.Add(p.pool.Timeouts.Backoff << min(p.after.repairs-1, maxDoublings))
+}
