@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"time"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
@@ -103,4 +105,48 @@ type Nodes struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}(ms|s|m|h))+$')",message="must be a duration, such as 10m or 1h30m"
 	// +optional
 	ScaleDownAfter *metav1.Duration `json:"scaleDownAfter,omitempty"`
+
+	// TokenLifetime is how long a join token lasts. It is extended while its VM waits.
+	// +optional
+	TokenLifetime Timeout `json:"tokenLifetime,omitempty"`
+
+	// JoinTimeout is how long a placed VM has to join before it is replaced.
+	// +optional
+	JoinTimeout Timeout `json:"joinTimeout,omitempty"`
+
+	// StartupTimeout is how long a new node has for its network, and again for its GPUs.
+	// +optional
+	StartupTimeout Timeout `json:"startupTimeout,omitempty"`
+
+	// UnreadyTimeout is how long a node may stop working before it is replaced.
+	// +optional
+	UnreadyTimeout Timeout `json:"unreadyTimeout,omitempty"`
+
+	// RepairBackoff is the pause between repairs. It doubles until the group is whole.
+	// +optional
+	RepairBackoff Timeout `json:"repairBackoff,omitempty"`
+
+	// CapacityTimeout is how long a rollout waits for a GPU or quota before it drains first.
+	// +optional
+	CapacityTimeout Timeout `json:"capacityTimeout,omitempty"`
+
+	// DetachTimeout is how long a drained node's volumes have to detach.
+	// +optional
+	DetachTimeout Timeout `json:"detachTimeout,omitempty"`
+
+	// EvacuationTimeout bounds the drain of a node that holds up a host drain,
+	// hibernation or the removal of its group.
+	// +optional
+	EvacuationTimeout Timeout `json:"evacuationTimeout,omitempty"`
+}
+
+// A Timeout is a duration of a second or more, such as 90s or 1h30m.
+// +kubebuilder:validation:MaxLength=32
+// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}(s|m|h)){1,3}$') && duration(self) >= duration('1s')",message="must be a duration of a second or more, such as 90s or 1h30m"
+type Timeout string
+
+// Duration returns the timeout, or zero if it is not set.
+func (t Timeout) Duration() time.Duration {
+	d, _ := time.ParseDuration(string(t)) // The schema admits nothing else that fails to parse.
+	return d
 }

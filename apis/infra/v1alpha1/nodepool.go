@@ -18,7 +18,16 @@ type NodePoolParameters struct {
 	// +optional
 	Replicas *int32 `json:"replicas,omitempty"`
 
-	// Version is the Kubernetes release of the image, such as v1.34.4.
+	// RemoveNodes names the nodes that the autoscaler has chosen to give up.
+	// They are drained and deleted, and do not count towards replicas.
+	// +kubebuilder:validation:MaxItems=1000
+	// +kubebuilder:validation:items:MaxLength=63
+	// +listType=atomic
+	// +optional
+	RemoveNodes []string `json:"removeNodes,omitempty"`
+
+	// Version is the Kubernetes release of the image, such as v1.34.4. Another
+	// patch, image or size alone waits for a maintenance window or refresh.
 	// +kubebuilder:validation:Pattern=`^v1\.[0-9]{1,3}\.[0-9]{1,3}$`
 	// +kubebuilder:validation:MaxLength=16
 	Version string `json:"version"`
@@ -49,7 +58,8 @@ func (p *NodePoolParameters) DesiredReplicas() int32 {
 	return max(p.MinReplicas, min(*p.Replicas, p.MaxReplicas))
 }
 
-// NodePoolObservation is what runs.
+// NodePoolObservation is what runs. While nodes come and go as they should,
+// it may lag by some seconds.
 type NodePoolObservation struct {
 	// Desired is the number of nodes that the pool aims for.
 	// +optional
@@ -63,9 +73,10 @@ type NodePoolObservation struct {
 	// +optional
 	UpToDate int32 `json:"upToDate"`
 
-	// Queued is the number of VMs that wait for capacity.
+	// Waiting is how many of the desired nodes wait for capacity: for the host,
+	// a quota or the Catalog's cap on GPUs. It never lags.
 	// +optional
-	Queued int32 `json:"queued,omitempty"`
+	Waiting int32 `json:"waiting,omitempty"`
 
 	// OldestVersion is the lowest Kubernetes release among the VMs.
 	// +optional
@@ -75,4 +86,26 @@ type NodePoolObservation struct {
 	// +listType=atomic
 	// +optional
 	Pending []string `json:"pending,omitempty"`
+
+	// Warnings lists what will keep nodes from starting.
+	// +listType=atomic
+	// +optional
+	Warnings []string `json:"warnings,omitempty"`
+
+	// Unsettled lists up to ten nodes that are arriving, stuck or leaving.
+	// +listType=atomic
+	// +optional
+	Unsettled []NodeStanding `json:"unsettled,omitempty"`
+}
+
+// A NodeStanding says where one node is, and why.
+type NodeStanding struct {
+	// Name of the VM and of its Node.
+	Name string `json:"name"`
+
+	// Stage is Capacity, Boot, Join, Network, GPUDriver, Lost, Restarted or Leaving.
+	Stage string `json:"stage"`
+
+	// Message says what it waits for.
+	Message string `json:"message"`
 }
