@@ -84,6 +84,14 @@ type CatalogSpec struct {
 	// +optional
 	Ingress Ingress `json:"ingress,omitzero"`
 
+	// Isolation says where tenants' VMs may send traffic.
+	// +optional
+	Isolation Isolation `json:"isolation,omitzero"`
+
+	// Images are those of the controllers behind volumes and load balancers.
+	// +optional
+	Images Images `json:"images,omitzero"`
+
 	// ControlPlanes says how Kamaji runs control planes here.
 	// +optional
 	ControlPlanes ControlPlanes `json:"controlPlanes,omitzero"`

@@ -1,6 +1,9 @@
 package v1alpha1
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+)
 
 // Network holds the address ranges of new clusters. Neither may overlap the host's.
 type Network struct {
@@ -40,4 +43,48 @@ type ControlPlanes struct {
 	// +kubebuilder:validation:Enum=ClusterIP;LoadBalancer
 	// +optional
 	ServiceType corev1.ServiceType `json:"serviceType,omitempty"`
+}
+
+// Isolation shapes the NetworkPolicy that each cluster gets on the host.
+type Isolation struct {
+	// Disabled leaves clusters without one.
+	// +optional
+	Disabled bool `json:"disabled,omitempty"`
+
+	// BlockedCIDRs are the ranges that VMs cannot reach. They must cover the
+	// host's pods, Services, nodes and API.
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:Format=cidr
+	// +listType=atomic
+	// +optional
+	BlockedCIDRs []string `json:"blockedCIDRs,omitempty"`
+
+	// Allow lists further egress rules, such as one for a private registry.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	Allow []networkingv1.NetworkPolicyEgressRule `json:"allow,omitempty"`
+}
+
+// Images are those of the controllers behind volumes and load balancers.
+type Images struct {
+	// CSIDriver is KubeVirt's CSI driver, on the host and on each node.
+	// +optional
+	CSIDriver string `json:"csiDriver,omitempty"`
+
+	// CSIProvisioner is the sidecar that creates volumes.
+	// +optional
+	CSIProvisioner string `json:"csiProvisioner,omitempty"`
+
+	// CSIAttacher is the sidecar that attaches volumes.
+	// +optional
+	CSIAttacher string `json:"csiAttacher,omitempty"`
+
+	// CSIResizer is the sidecar that expands volumes.
+	// +optional
+	CSIResizer string `json:"csiResizer,omitempty"`
+
+	// CloudProvider is KubeVirt's cloud controller manager.
+	// +optional
+	CloudProvider string `json:"cloudProvider,omitempty"`
 }

@@ -1,6 +1,21 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Conditions of a ControlPlane, beside Ready and Synced.
+const (
+	// TypeHostsOwned is false while another cluster owns a host name that this one asks for.
+	TypeHostsOwned xpv2.ConditionType = "HostsOwned"
+	// TypeTunnel is false while the API cannot reach the kubelets, so that logs and exec fail.
+	TypeTunnel xpv2.ConditionType = "Tunnel"
+)
+
+// AnnotationRoutedHosts, on an Addon, lists host names, separated by commas,
+// that its ControlPlane routes as if they were among its ingressHosts.
+const AnnotationRoutedHosts = "skerry.dev/routed-hosts"
 
 // ControlPlaneParameters describe a tenant's control plane and what it needs on the host.
 type ControlPlaneParameters struct {
@@ -119,6 +134,11 @@ type ControlPlaneObservation struct {
 	// +optional
 	Version string `json:"version,omitempty"`
 
+	// NodeVersion is the release that pools follow. During an upgrade it stays
+	// behind for as long as the kubelet skew policy allows.
+	// +optional
+	NodeVersion string `json:"nodeVersion,omitempty"`
+
 	// Serving is true while the API has a ready pod.
 	// +optional
 	Serving bool `json:"serving,omitempty"`
@@ -147,6 +167,11 @@ type ControlPlaneObservation struct {
 	// +listType=atomic
 	// +optional
 	KubeconfigSecrets []string `json:"kubeconfigSecrets,omitempty"`
+
+	// RoutedHosts are the host names that reach the tenant's ingress nodes.
+	// +listType=atomic
+	// +optional
+	RoutedHosts []string `json:"routedHosts,omitempty"`
 
 	// CertificatesExpire is the earliest expiry of the cluster's certificates.
 	// +optional
