@@ -116,6 +116,22 @@ type CatalogSpec struct {
 	// +optional
 	AllowedRepositories []string `json:"allowedRepositories,omitempty"`
 
+	// Monitoring says where the monitoringAgents addon sends to.
+	// +optional
+	Monitoring Monitoring `json:"monitoring,omitzero"`
+
+	// Backups is the store of the velero addon.
+	// +optional
+	Backups Backups `json:"backups,omitzero"`
+
+	// TrustBundle selects the site's certificate authorities.
+	// +optional
+	TrustBundle TrustBundle `json:"trustBundle,omitzero"`
+
+	// ML holds the settings of MLCluster and MLInfrastructure.
+	// +optional
+	ML ML `json:"ml,omitzero"`
+
 	// AllowHostAddons lets cluster-scoped Addons install into the host itself.
 	// +optional
 	AllowHostAddons bool `json:"allowHostAddons,omitempty"`

@@ -22,6 +22,12 @@ type Chart struct {
 	// +optional
 	VersionByMinor map[string]string `json:"versionByMinor,omitempty"`
 
+	// Manifests is the URL of gateway-api, which has no chart upstream, with
+	// {version} for its version. A repository takes its place.
+	// +kubebuilder:validation:MaxLength=1024
+	// +optional
+	Manifests string `json:"manifests,omitempty"`
+
 	// Placeholder marks a chart that only stands in for the real one. Status says so.
 	// +optional
 	Placeholder bool `json:"placeholder,omitempty"`

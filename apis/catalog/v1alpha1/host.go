@@ -87,4 +87,24 @@ type Images struct {
 	// CloudProvider is KubeVirt's cloud controller manager.
 	// +optional
 	CloudProvider string `json:"cloudProvider,omitempty"`
+
+	// CSINodeDriverRegistrar announces the CSI driver to the kubelets of a tenant.
+	// +kubebuilder:validation:MaxLength=512
+	// +optional
+	CSINodeDriverRegistrar string `json:"csiNodeDriverRegistrar,omitempty"`
+
+	// VeleroPlugin lets Velero write to S3.
+	// +kubebuilder:validation:MaxLength=512
+	// +optional
+	VeleroPlugin string `json:"veleroPlugin,omitempty"`
+
+	// MinIO is the server of an MLCluster's built-in S3, as repository:tag.
+	// +kubebuilder:validation:MaxLength=512
+	// +optional
+	MinIO string `json:"minIO,omitempty"`
+
+	// MinIOClient makes that server's buckets and user, as repository:tag.
+	// +kubebuilder:validation:MaxLength=512
+	// +optional
+	MinIOClient string `json:"minIOClient,omitempty"`
 }
