@@ -89,6 +89,14 @@ type KubernetesClusterSpec struct {
 	// +kubebuilder:default=Delete
 	// +optional
 	VolumeRetention infra.VolumeRetention `json:"volumeRetention,omitempty"`
+
+	// TargetNamespace is where a cluster-scoped cluster runs. A claim's cluster
+	// runs in the claim's namespace, whatever this says.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot change: make another cluster in the other namespace"
+	// +optional
+	TargetNamespace string `json:"targetNamespace,omitempty"`
 }
 
 // ControlPlane sizes a tenant's API and says who may sign in.

@@ -23,12 +23,14 @@ const (
 type Resources struct {
 	// CPU is a number of cores, such as 2 or 500m.
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 : !self.startsWith('-') && (!self.startsWith('0') || self.startsWith('0.'))",message="must be above zero, such as 2 or 500m"
+	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^[^eE]*[1-9]`
 	// +optional
 	CPU *resource.Quantity `json:"cpu,omitempty"`
 
 	// Memory is a quantity, such as 4Gi.
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 : !self.startsWith('-') && (!self.startsWith('0') || self.startsWith('0.'))",message="must be above zero, such as 4Gi"
+	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^[^eE]*[1-9]`
 	// +optional
 	Memory *resource.Quantity `json:"memory,omitempty"`

@@ -45,6 +45,7 @@ type NodeGroup struct {
 	// EphemeralStorage is the size of the disk behind kubelet and containerd.
 	// +kubebuilder:default="20Gi"
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 : !self.startsWith('-') && (!self.startsWith('0') || self.startsWith('0.'))",message="must be above zero, such as 20Gi"
+	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^[^eE]*[1-9]`
 	// +optional
 	EphemeralStorage resource.Quantity `json:"ephemeralStorage,omitzero"`
