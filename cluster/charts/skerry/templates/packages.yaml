@@ -1,0 +1,20 @@
+{{- if .Values.version }}
+{{- $packages := list "provider-skerry" "function-skerry-cluster" "configuration-skerry" }}
+{{- range .Values.extras }}
+{{- $packages = append $packages (print "configuration-skerry-" .) }}
+{{- end }}
+{{- range $packages }}
+{{- $repository := print $.Values.registry "/" . }}
+---
+apiVersion: pkg.crossplane.io/v1
+kind: {{ splitList "-" . | first | title }}
+metadata:
+  # The name that it would get as a dependency, which the Compositions use.
+  name: {{ splitList "/" $repository | rest | join "-" | replace "." "-" | replace "_" "" }}
+  annotations:
+    # Removing a package deletes its kinds, and every cluster with them.
+    helm.sh/resource-policy: keep
+spec:
+  package: {{ print $repository ":" $.Values.version | quote }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,66 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: skerry-deletion-protection
+spec:
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [skerry.dev, apps.cozystack.io]
+        apiVersions: ["*"]
+        resources: [kubernetesclusters, xkubernetesclusters, kubernetesclusterclaims, kuberneteses]
+        operations: [DELETE]
+  validations:
+    - expression: "!oldObject.?spec.?deletionProtection.orValue(false)"
+      message: "spec.deletionProtection is true: set it to false, then delete the cluster"
+      reason: Forbidden
+---
+{{ include "skerry.policyBinding" (dict "name" "skerry-deletion-protection") }}
+---
+# Deleting a namespace would take a protected cluster's VMs and control plane.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: skerry-protected-namespaces
+spec:
+  # Namespaces must stay deletable on a host that has lost Crossplane.
+  failurePolicy: Ignore
+  paramKind: {apiVersion: apiextensions.crossplane.io/v1beta1, kind: EnvironmentConfig}
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [namespaces], operations: [DELETE]}
+  validations:
+    - expression: "!(oldObject.metadata.name in params.data.protectedNamespaces)"
+      message: "a cluster in this namespace has spec.deletionProtection: set it to false, then delete the namespace"
+      reason: Forbidden
+---
+{{ include "skerry.policyBinding" (dict "name" "skerry-protected-namespaces" "inUse" true) }}
+---
+# Removing a package deletes its kinds, and every cluster with them.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: skerry-in-use
+spec:
+  failurePolicy: Ignore
+  paramKind: {apiVersion: apiextensions.crossplane.io/v1beta1, kind: EnvironmentConfig}
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [pkg.crossplane.io]
+        apiVersions: ["*"]
+        resources: [configurations, providers]
+        operations: [DELETE]
+      - apiGroups: [apiextensions.crossplane.io]
+        apiVersions: ["*"]
+        resources: [compositeresourcedefinitions]
+        operations: [DELETE]
+  validations:
+    - expression: >-
+        request.resource.group == 'pkg.crossplane.io'
+        ? !params.data.packages.exists(name, oldObject.spec.package.matches('/' + name + '([:@]|$)'))
+        : !(oldObject.metadata.name in params.data.definitions)
+      message: >-
+        removing this would delete the clusters that use it: list them with `kubectl get skerry -A`,
+        and delete or detach them first
+      reason: Forbidden
+---
+{{ include "skerry.policyBinding" (dict "name" "skerry-in-use" "inUse" true) }}

@@ -1,0 +1,84 @@
+# Crossplane itself grants a provider its own kinds, but for deleting them, and
+# Secrets, ConfigMaps, Events and Leases. This is the rest.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: skerry:provider
+rules:
+  # Control planes and their routes.
+  - apiGroups: [kamaji.clastix.io]
+    resources: [tenantcontrolplanes]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [kamaji.clastix.io]
+    resources: [datastores]
+    verbs: [get, list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [ingresses, networkpolicies]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+
+  # Workers, and the room that the host has for them.
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachines]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachineinstances]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [nodes, pods, resourcequotas]
+    verbs: [get, list, watch]
+
+  # KubeVirt's list of permitted GPUs.
+  - apiGroups: [kubevirt.io]
+    resources: [kubevirts]
+    verbs: [get, list, watch, update, patch]
+
+  # Each cluster's CSI driver and cloud provider. Kubernetes lets nobody grant
+  # more than they hold, so their rights are here too.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [cdi.kubevirt.io]
+    resources: [datavolumes]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, list, watch, update, patch, delete]
+  - apiGroups: [subresources.kubevirt.io]
+    resources: [virtualmachines/addvolume, virtualmachines/removevolume]
+    verbs: [update]
+
+  # Those helpers' Roles, and each team's access to its kubeconfigs.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings]
+    verbs: [get, list, watch]
+
+  # What the admission policies know about the clusters that exist.
+  - apiGroups: [apiextensions.crossplane.io]
+    resources: [environmentconfigs]
+    resourceNames: [skerry-in-use]
+    verbs: [get, create, patch]
+
+  # A usage goes with its managed resource.
+  - apiGroups: [infra.m.skerry.dev, infra.skerry.dev]
+    resources: [providerconfigusages]
+    verbs: [delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: skerry:provider
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "skerry:provider"}
+subjects:
+  - {{ include "skerry.providerSubject" . }}

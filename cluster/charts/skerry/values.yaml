@@ -1,0 +1,35 @@
+# Install this chart into Crossplane's namespace.
+
+# Where the packages were published.
+registry: ghcr.io/skerry-dev
+
+# A Secret in this namespace with credentials for that registry.
+pullSecret: ""
+
+# With a version, such as v0.1.0, the chart installs and upgrades the packages.
+# Without one, install them with `crossplane xpkg install`.
+version: ""
+
+# The optional Configurations to install with a version, such as cozystack.
+extras: []
+
+provider:
+  replicas: 1
+  args: []
+  env: []
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+  nodeSelector: {}
+  tolerations: []
+
+functions:
+  replicas: 1
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+  nodeSelector: {}
+  tolerations: []
+
+# RoleBindings of the team role, by namespace. For example:
+#   team-a:
+#     - {kind: Group, name: team-a}
+teams: {}
