@@ -1,0 +1,90 @@
+package catalog
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+)
+
+// Version returns what a minor, such as v1.34, stands for.
+func (c *Catalog) Version(minor string) (v1alpha1.Version, error) {
+	return lookUp("version", minor, c.Versions, func(v v1alpha1.Version) bool {
+		return !v.Disabled && v.Patch != "" && v.Image != ""
+	})
+}
+
+// GPU returns a GPU model.
+func (c *Catalog) GPU(name string) (v1alpha1.GPUModel, error) {
+	return lookUp("GPU", name, c.GPUs, func(m v1alpha1.GPUModel) bool {
+		return !m.Disabled && (m.PCIVendorSelector != "" || m.MDevNameSelector != "")
+	})
+}
+
+// Size returns an instance type's size, with the overrides that are set.
+func (c *Catalog) Size(instanceType string, overrides infra.Resources) (infra.Size, error) {
+	t, err := lookUp("instance type", instanceType, c.InstanceTypes, func(t v1alpha1.InstanceType) bool {
+		return !t.Disabled && t.CPU != nil && t.Memory != nil
+	})
+	if err != nil {
+		return infra.Size{}, err
+	}
+	return Override(infra.Size{CPU: *t.CPU, Memory: *t.Memory}, overrides), nil
+}
+
+// Override replaces a size's CPU and memory, each on its own.
+func Override(size infra.Size, overrides infra.Resources) infra.Size {
+	if overrides.CPU != nil {
+		size.CPU = *overrides.CPU
+	}
+	if overrides.Memory != nil {
+		size.Memory = *overrides.Memory
+	}
+	return size
+}
+
+// Minor cuts a release, such as v1.34.4, down to its minor.
+func Minor(release string) string {
+	if strings.Count(release, ".") < 2 {
+		return release
+	}
+	return release[:strings.LastIndex(release, ".")]
+}
+
+// MirrorImage points an image at the site's mirror, if it has one. The image's
+// path is kept and its registry replaced.
+func (c *Catalog) MirrorImage(image string) string {
+	mirror := strings.TrimSuffix(c.Mirror.Images, "/")
+	if mirror == "" || strings.HasPrefix(image, mirror+"/") {
+		return image
+	}
+	registry, path, hasPath := strings.Cut(image, "/")
+	switch {
+	case !hasPath:
+		return mirror + "/library/" + image
+	case strings.ContainsAny(registry, ".:") || registry == "localhost":
+		return mirror + "/" + path
+	default:
+		return mirror + "/" + image
+	}
+}
+
+func lookUp[T any](what, name string, entries map[string]T, offered func(T) bool) (T, error) {
+	if entry, ok := entries[name]; ok && offered(entry) {
+		return entry, nil
+	}
+	var choices []string
+	for key, entry := range entries {
+		if offered(entry) {
+			choices = append(choices, key)
+		}
+	}
+	var none T
+	if len(choices) == 0 {
+		return none, fmt.Errorf("the Catalog has no %s %q, nor any other: ask the platform's admin to add one", what, name)
+	}
+	slices.Sort(choices)
+	return none, fmt.Errorf("the Catalog has no %s %q: choose one of %s", what, name, strings.Join(choices, ", "))
+}

@@ -1,0 +1,96 @@
+// Package host connects to the clusters that run Kamaji and KubeVirt.
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/skerry-dev/skerry/internal/names"
+)
+
+// FieldOwner is the name under which the provider writes.
+const FieldOwner = "provider-skerry"
+
+// A Host is a connection to one host.
+type Host struct {
+	// Client writes with strict field validation. It reads from a cache of the
+	// objects that carry names.LabelManagedBy, and sees no others.
+	Client client.Client
+	// Live is the same without the cache.
+	Live client.Client
+	// Shared caches every object of the kinds that are read from it: host
+	// Nodes, quotas and the like. Never read Secrets or Pods through it.
+	Shared client.Reader
+	// Config is for clients of other libraries.
+	Config *rest.Config
+	// Separate is true when the provider runs in another cluster.
+	Separate bool
+
+	caches  map[Cache]cache.Cache
+	running context.Context //nolint:containedctx // It bounds the watches that controllers add later.
+	stop    context.CancelFunc
+}
+
+// Cache chooses between a host's caches.
+type Cache int
+
+const (
+	// Owned holds what Skerry made.
+	Owned Cache = iota
+	// Shared holds everything of a kind.
+	Shared
+)
+
+// open starts a host's caches, which run until ctx ends or the host is stopped.
+func open(ctx context.Context, config *rest.Config, scheme *runtime.Scheme) (*Host, error) {
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	mapper, err := apiutil.NewDynamicRESTMapper(config, httpClient)
+	if err != nil {
+		return nil, err
+	}
+
+	cacheOptions := cache.Options{HTTPClient: httpClient, Scheme: scheme, Mapper: mapper, DefaultTransform: cache.TransformStripManagedFields()}
+	shared, sharedErr := cache.New(config, cacheOptions)
+	cacheOptions.DefaultLabelSelector = labels.SelectorFromSet(labels.Set{names.LabelManagedBy: names.ManagedBy})
+	owned, ownedErr := cache.New(config, cacheOptions)
+
+	clientOptions := client.Options{HTTPClient: httpClient, Scheme: scheme, Mapper: mapper}
+	live, liveErr := client.New(config, clientOptions)
+	clientOptions.Cache = &client.CacheOptions{Reader: owned, Unstructured: true}
+	cached, cachedErr := client.New(config, clientOptions)
+	if err := errors.Join(sharedErr, ownedErr, liveErr, cachedErr); err != nil {
+		return nil, fmt.Errorf("cannot make the host's clients: %w", err)
+	}
+
+	h := &Host{
+		Client: strict(cached), Live: strict(live), Shared: shared, Config: config,
+		caches: map[Cache]cache.Cache{Owned: owned, Shared: shared},
+	}
+	h.running, h.stop = context.WithCancel(ctx)
+	for _, c := range h.caches {
+		go func() {
+			if err := c.Start(h.running); err != nil {
+				log.FromContext(ctx).Error(err, "A host's cache stopped")
+			}
+		}()
+		// With no informer yet, this only waits for the start.
+		c.WaitForCacheSync(h.running)
+	}
+	return h, nil
+}
+
+func strict(c client.Client) client.Client {
+	return client.WithFieldOwner(client.WithFieldValidation(c, "Strict"), FieldOwner)
+}

@@ -1,0 +1,120 @@
+package host
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"sync"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/skerry-dev/skerry/internal/kubeconfig"
+)
+
+// A Pool keeps one connection to each host in use, and feeds every host's
+// events to the controllers.
+type Pool struct {
+	running context.Context //nolint:containedctx // Connections outlive the reconcile that opens them.
+	kube    client.Client
+	own     *rest.Config
+
+	mu      sync.Mutex
+	hosts   map[xpv2.SecretKeySelector]connection // The zero key is the provider's own cluster.
+	watches []func(*Host) error
+}
+
+type connection struct {
+	*Host
+	credentials [sha256.Size]byte
+}
+
+// NewPool returns a pool whose connections last until ctx ends. The client and
+// config are those of the cluster that the provider runs in.
+func NewPool(ctx context.Context, kube client.Client, own *rest.Config) *Pool {
+	return &Pool{running: ctx, kube: kube, own: own, hosts: map[xpv2.SecretKeySelector]connection{}}
+}
+
+// Connect returns the host that a managed resource's provider config names.
+func (p *Pool) Connect(ctx context.Context, managed resource.Managed) (*Host, error) {
+	ref, err := useConfig(ctx, p.kube, managed)
+	if err != nil {
+		return nil, err
+	}
+	if ref == nil {
+		return p.Own()
+	}
+
+	secret := &corev1.Secret{}
+	if err := p.kube.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, secret); err != nil {
+		return nil, fmt.Errorf("cannot read the host's kubeconfig: %w", err)
+	}
+	data, ok := secret.Data[ref.Key]
+	if !ok {
+		return nil, fmt.Errorf("the Secret %s/%s has no key %q: mend the provider config's secretRef.key", ref.Namespace, ref.Name, ref.Key)
+	}
+	config, err := kubeconfig.Parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use key %q of Secret %s/%s: %w", ref.Key, ref.Namespace, ref.Name, err)
+	}
+	config.QPS, config.Burst = p.own.QPS, p.own.Burst
+	return p.connection(*ref, sha256.Sum256(data), config)
+}
+
+// Own returns the cluster that the provider runs in.
+func (p *Pool) Own() (*Host, error) {
+	return p.connection(xpv2.SecretKeySelector{}, [sha256.Size]byte{}, p.own)
+}
+
+func (p *Pool) connection(key xpv2.SecretKeySelector, credentials [sha256.Size]byte, config *rest.Config) (*Host, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if known, ok := p.hosts[key]; ok {
+		if known.credentials == credentials {
+			return known.Host, nil
+		}
+		known.stop()
+		delete(p.hosts, key)
+	}
+
+	h, err := open(p.running, config, p.kube.Scheme())
+	if err != nil {
+		return nil, fmt.Errorf("cannot connect to the host: %w", err)
+	}
+	h.Separate = key != xpv2.SecretKeySelector{}
+	for _, watch := range p.watches {
+		if err := watch(h); err != nil {
+			h.stop()
+			return nil, err
+		}
+	}
+	p.hosts[key] = connection{h, credentials}
+	return h, nil
+}
+
+// Watch is a source of a kind's events from every host, present and future.
+// It waits for a kind that a host does not serve yet.
+func (p *Pool) Watch(in Cache, kind client.Object, events handler.EventHandler, filters ...predicate.Predicate) source.Source {
+	return source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+		watch := func(h *Host) error {
+			return source.Kind(h.caches[in], kind, events, filters...).Start(h.running, queue)
+		}
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.watches = append(p.watches, watch)
+		for _, known := range p.hosts {
+			if err := watch(known.Host); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

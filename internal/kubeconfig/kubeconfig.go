@@ -1,0 +1,61 @@
+// Package kubeconfig reads kubeconfigs that come from Secrets. Whoever can edit
+// such a Secret must gain nothing of the provider's: no program is run for it
+// and no file is read.
+package kubeconfig
+
+import (
+	"errors"
+	"fmt"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+)
+
+// MaxSize is the most bytes of a kubeconfig.
+const MaxSize = 256 << 10
+
+// Parse returns the client settings of a kubeconfig's current context. Its
+// errors never quote the kubeconfig.
+func Parse(data []byte) (*rest.Config, error) {
+	if len(data) > MaxSize {
+		return nil, fmt.Errorf("the kubeconfig is over %d KiB: keep only one cluster and user in it", MaxSize>>10)
+	}
+	config, err := clientcmd.Load(data)
+	if err != nil {
+		return nil, errors.New("it is not a kubeconfig: check it with `kubectl config view --kubeconfig FILE`")
+	}
+	if field := outwardField(config); field != "" {
+		return nil, fmt.Errorf("the kubeconfig sets %s, which is refused: give a token, or certificates as inline data (`kubectl config view --minify --flatten`)", field)
+	}
+	// The direct client config never falls back to the provider's own identity.
+	settings, err := clientcmd.NewNonInteractiveClientConfig(*config, config.CurrentContext, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	if err != nil {
+		return nil, errors.New("the kubeconfig's current-context does not name a complete cluster and user: write one with `kubectl config view --minify --flatten`")
+	}
+	return settings, nil
+}
+
+// outwardField names the first field that reaches outside the kubeconfig.
+func outwardField(config *clientcmdapi.Config) string {
+	for _, user := range config.AuthInfos {
+		switch {
+		case user.Exec != nil:
+			return "an exec plugin"
+		case user.AuthProvider != nil:
+			return "an auth-provider"
+		case user.ClientCertificate != "":
+			return "the file path client-certificate"
+		case user.ClientKey != "":
+			return "the file path client-key"
+		case user.TokenFile != "":
+			return "the file path tokenFile"
+		}
+	}
+	for _, cluster := range config.Clusters {
+		if cluster.CertificateAuthority != "" {
+			return "the file path certificate-authority"
+		}
+	}
+	return ""
+}

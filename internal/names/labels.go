@@ -1,0 +1,39 @@
+package names
+
+// Labels. Host objects are tied to their managed resource by label, because an
+// owner reference would let the garbage collector choose the order of deletion.
+const (
+	// LabelManagedBy, set to ManagedBy, marks every object that Skerry makes on
+	// a host. The provider caches no others of those kinds.
+	LabelManagedBy = "app.kubernetes.io/managed-by"
+	ManagedBy      = "skerry"
+
+	// LabelCluster and LabelClusterKind hold the name and kind by which a team
+	// knows a cluster. They are on its managed resources.
+	LabelCluster     = "skerry.dev/cluster"
+	LabelClusterKind = "skerry.dev/cluster-kind"
+
+	// LabelControlPlane holds the ControlPlane's name on the host.
+	LabelControlPlane = "skerry.dev/control-plane"
+	// LabelNodePool holds the NodePool's name on the host.
+	LabelNodePool = "skerry.dev/node-pool"
+	// LabelNodeGroup holds the name by which a team knows a pool.
+	LabelNodeGroup = "skerry.dev/node-group"
+
+	// RolePrefix and a role make a node label.
+	RolePrefix = "node-role.kubernetes.io/"
+	// HostTagPrefix and a machine tag make a host node's label.
+	HostTagPrefix = "tag.skerry.dev/"
+)
+
+// ControlPlaneLabels mark a host object that belongs to a control plane.
+func ControlPlaneLabels(controlPlane string) map[string]string {
+	return map[string]string{LabelManagedBy: ManagedBy, LabelControlPlane: controlPlane}
+}
+
+// NodePoolLabels mark a host object that belongs to a pool.
+func NodePoolLabels(controlPlane, pool string) map[string]string {
+	labels := ControlPlaneLabels(controlPlane)
+	labels[LabelNodePool] = pool
+	return labels
+}

@@ -1,0 +1,13 @@
+package provider
+
+import (
+	"github.com/skerry-dev/skerry/internal/controller/config"
+	"github.com/skerry-dev/skerry/internal/controller/setup"
+)
+
+// controllers each run once for every scope whose kinds are active.
+func controllers(_ Settings) []setup.Controller {
+	return []setup.Controller{
+		config.Setup,
+	}
+}

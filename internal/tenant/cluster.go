@@ -1,0 +1,112 @@
+// Package tenant connects to the clusters that Skerry makes. A tenant's admin
+// controls everything that its API says, so every answer is bounded in time
+// and in size.
+package tenant
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+)
+
+// What the provider holds of one tenant, at most.
+const (
+	// MaxUnscheduledPods is how many waiting pods are seen at a time. The rest
+	// come into view as those are scheduled.
+	MaxUnscheduledPods = 5000
+	// MaxNodes is the most Nodes that a tenant may have.
+	MaxNodes = 5000
+
+	maxMirrorBytes = 32 << 20
+)
+
+// ErrUnavailable is wrapped by errors that mean: the tenant's API does not
+// answer, or not yet. Whoever watches the Pool is woken when it does.
+var ErrUnavailable = errors.New("the tenant's API is not available")
+
+// A Cluster is a connection to one tenant. It watches the tenant's Nodes and
+// unscheduled Pods. What it returns of them is shared: copy before changing.
+type Cluster struct {
+	// Clientset's requests time out.
+	Clientset kubernetes.Interface
+	// Config is for clients of other libraries. It has the same bounds.
+	Config *rest.Config
+
+	nodes *mirror[*corev1.Node]
+	pods  *mirror[*corev1.Pod]
+	stop  context.CancelFunc
+}
+
+// open starts watching a tenant, and calls changed on every change.
+func open(ctx context.Context, config *rest.Config, changed func(Subject)) (*Cluster, error) {
+	bounded := Bound(config)
+	// Watches last longer than a request may, and bound themselves.
+	watching := rest.CopyConfig(bounded)
+	watching.Timeout = 0
+	watching.ContentType = runtime.ContentTypeProtobuf
+
+	clientset, err := kubernetes.NewForConfig(bounded)
+	watcher, watcherErr := kubernetes.NewForConfig(watching)
+	if err := errors.Join(err, watcherErr); err != nil {
+		return nil, fmt.Errorf("cannot make a client for the tenant: %w", err)
+	}
+
+	nodes, pods := watcher.CoreV1().Nodes(), watcher.CoreV1().Pods(metav1.NamespaceAll)
+	c := &Cluster{Clientset: clientset, Config: bounded}
+	c.nodes = &mirror[*corev1.Node]{
+		list:  func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return nodes.List(ctx, o) },
+		watch: nodes.Watch, limit: MaxNodes, trim: trimNode,
+		changed: func() { changed(Nodes) },
+	}
+	c.pods = &mirror[*corev1.Pod]{
+		list:  func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return pods.List(ctx, o) },
+		watch: pods.Watch, limit: MaxUnscheduledPods, trim: trimPod,
+		fields:  "spec.nodeName=,status.phase=Pending",
+		changed: func() { changed(UnscheduledPods) },
+	}
+
+	ctx, c.stop = context.WithCancel(ctx)
+	go c.nodes.run(ctx)
+	go c.pods.run(ctx)
+	return c, nil
+}
+
+// Nodes returns the tenant's Nodes, by name.
+func (c *Cluster) Nodes() ([]*corev1.Node, error) {
+	nodes, partial, err := c.nodes.snapshot()
+	if err == nil && partial {
+		// A Node that is merely out of view must not be taken for lost.
+		return nil, fmt.Errorf("%w: it has more Nodes than the provider holds (%d, or %d MiB): delete those that are not Skerry's", ErrUnavailable, MaxNodes, maxMirrorBytes>>20)
+	}
+	return nodes, err
+}
+
+// UnscheduledPods returns up to MaxUnscheduledPods of the pods that have no node.
+func (c *Cluster) UnscheduledPods() ([]*corev1.Pod, error) {
+	pods, _, err := c.pods.snapshot()
+	return pods, err
+}
+
+// ReachableSince is when the present, unbroken view of the Nodes began. It is
+// zero during an outage.
+func (c *Cluster) ReachableSince() time.Time { return c.nodes.syncedSince() }
+
+func trimNode(node *corev1.Node) {
+	node.ManagedFields, node.Status.Images = nil, nil
+}
+
+func trimPod(pod *corev1.Pod) {
+	pod.ManagedFields = nil
+	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for i, c := range containers {
+			containers[i] = corev1.Container{Name: c.Name, Resources: c.Resources, Ports: c.Ports, RestartPolicy: c.RestartPolicy}
+		}
+	}
+}

@@ -1,0 +1,212 @@
+package tenant
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+const (
+	pageSize     = 500
+	watchSeconds = 600
+	firstRetry   = 250 * time.Millisecond
+	longestRetry = 5 * time.Second
+)
+
+type object interface {
+	metav1.Object
+	// Size is the object's encoded length.
+	Size() int
+}
+
+// A mirror follows one kind of object. Unlike an informer it has a ceiling on
+// what it holds, and knows whether its view is current.
+type mirror[T object] struct {
+	list    func(context.Context, metav1.ListOptions) (runtime.Object, error)
+	watch   func(context.Context, metav1.ListOptions) (watch.Interface, error)
+	fields  string
+	limit   int
+	trim    func(T)
+	changed func()
+
+	mu    sync.Mutex
+	held  *holding[T] // Nil while there is no current view.
+	since time.Time
+	fault error
+}
+
+func (m *mirror[T]) snapshot() (objects []T, partial bool, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.held == nil {
+		if m.fault == nil {
+			return nil, false, ErrUnavailable
+		}
+		return nil, false, fmt.Errorf("%w: %s", ErrUnavailable, describe(m.fault))
+	}
+	for _, key := range slices.Sorted(maps.Keys(m.held.objects)) {
+		objects = append(objects, m.held.objects[key])
+	}
+	return objects, m.held.partial, nil
+}
+
+// describe keeps ports and the tenant's own words out of a message, which must
+// stay the same while the fault does.
+func describe(fault error) string {
+	if reason := apierrors.ReasonForError(fault); reason == metav1.StatusReasonUnauthorized || reason == metav1.StatusReasonForbidden {
+		return "it refuses the provider's credentials"
+	}
+	return "it does not answer"
+}
+
+func (m *mirror[T]) syncedSince() time.Time {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.since
+}
+
+func (m *mirror[T]) run(ctx context.Context) {
+	delay := firstRetry
+	for {
+		began := time.Now()
+		version, err := m.fill(ctx)
+		if err != nil {
+			m.lose(err)
+		} else {
+			// However a watch ends, the next list tells whether the API is gone.
+			m.follow(ctx, version)
+		}
+		if time.Since(began) > longestRetry {
+			delay = firstRetry
+		}
+		select {
+		case <-ctx.Done():
+			m.lose(ctx.Err())
+			return
+		case <-time.After(delay):
+			delay = min(2*delay, longestRetry)
+		}
+	}
+}
+
+// fill replaces the view with a fresh list, and returns the version to watch from.
+func (m *mirror[T]) fill(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
+	defer cancel()
+
+	held := &holding[T]{objects: map[string]T{}, limit: m.limit}
+	options := metav1.ListOptions{FieldSelector: m.fields, Limit: pageSize}
+	for {
+		page, err := m.list(ctx, options)
+		if err != nil {
+			return "", err
+		}
+		// Each item is allocated apart, so that holding one does not hold the page.
+		if err := meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
+			m.trim(item.(T))
+			held.put(item.(T))
+			return nil
+		}); err != nil {
+			return "", err
+		}
+		listed := page.(metav1.ListInterface)
+		if options.Continue = listed.GetContinue(); options.Continue == "" || held.partial {
+			m.gain(held)
+			return listed.GetResourceVersion(), nil
+		}
+	}
+}
+
+// follow applies changes until the watch ends, or until there is room for
+// objects that were left out.
+func (m *mirror[T]) follow(ctx context.Context, version string) {
+	ctx, cancel := context.WithTimeout(ctx, watchSeconds*time.Second+RequestTimeout)
+	defer cancel()
+	events, err := m.watch(ctx, metav1.ListOptions{FieldSelector: m.fields, ResourceVersion: version, TimeoutSeconds: new(int64(watchSeconds))})
+	if err != nil {
+		return
+	}
+	defer events.Stop()
+
+	for event := range events.ResultChan() {
+		item, ok := event.Object.(T)
+		if !ok {
+			return
+		}
+		m.trim(item)
+		m.mu.Lock()
+		if event.Type == watch.Deleted {
+			m.held.remove(item)
+		} else {
+			m.held.put(item)
+		}
+		refill := m.held.partial && m.held.halfEmpty()
+		m.mu.Unlock()
+		m.changed()
+		if refill {
+			return
+		}
+	}
+}
+
+func (m *mirror[T]) gain(held *holding[T]) {
+	m.mu.Lock()
+	m.held, m.fault = held, nil
+	if m.since.IsZero() {
+		m.since = time.Now()
+	}
+	m.mu.Unlock()
+	m.changed()
+}
+
+func (m *mirror[T]) lose(fault error) {
+	m.mu.Lock()
+	hadView := m.held != nil
+	m.held, m.fault, m.since = nil, fault, time.Time{}
+	m.mu.Unlock()
+	if hadView && !errors.Is(fault, context.Canceled) {
+		m.changed()
+	}
+}
+
+// A holding is a set of objects with a ceiling on their number and size.
+type holding[T object] struct {
+	objects map[string]T
+	limit   int
+	bytes   int
+	// partial is true once an object has been left out.
+	partial bool
+}
+
+func keyOf(o metav1.Object) string { return o.GetNamespace() + "/" + o.GetName() }
+
+func (h *holding[T]) put(item T) {
+	h.remove(item)
+	if len(h.objects) >= h.limit || h.bytes+item.Size() > maxMirrorBytes {
+		h.partial = true
+		return
+	}
+	h.objects[keyOf(item)] = item
+	h.bytes += item.Size()
+}
+
+func (h *holding[T]) remove(item T) {
+	if old, ok := h.objects[keyOf(item)]; ok {
+		h.bytes -= old.Size()
+		delete(h.objects, keyOf(item))
+	}
+}
+
+func (h *holding[T]) halfEmpty() bool {
+	return len(h.objects) <= h.limit/2 && h.bytes <= maxMirrorBytes/2
+}
