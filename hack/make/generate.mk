@@ -5,6 +5,7 @@ TYPE_FOLDERS := $(wildcard apis internal/kamaji)
 CHECKSUMS := find $(TYPE_FOLDERS) package docs/api.md -type f | sort | xargs cksum
 
 generate: ## Write deepcopy code, CRDs, XRDs, Compositions and docs/api.md from apis/.
+	go run ./hack/accessors
 	@crds=$$(mktemp -d) && trap 'rm -rf "$$crds"' EXIT && \
 	$(CONTROLLER_GEN) object crd $(TYPE_FOLDERS:%=paths=./%/...) output:crd:dir="$$crds" && \
 	go run ./hack/generate "$$crds"
