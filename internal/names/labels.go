@@ -1,5 +1,12 @@
 package names
 
+// Prefix starts each of Skerry's labels and annotations.
+const Prefix = "skerry.dev/"
+
+// AnnotationDeletionProtection, set to "true" on a ControlPlane, has admission
+// refuse its deletion.
+const AnnotationDeletionProtection = "skerry.dev/deletion-protection"
+
 // Labels. Host objects are tied to their managed resource by label, because an
 // owner reference would let the garbage collector choose the order of deletion.
 const (

@@ -1,0 +1,134 @@
+package compose
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"google.golang.org/protobuf/types/known/structpb"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/names"
+)
+
+// annotationSpecHash tells whether an observed child has the desired spec. The
+// specs themselves never compare equal: the API server and the provider add to them.
+const annotationSpecHash = "skerry.dev/spec-hash"
+
+// A Child is a composed resource.
+type Child struct {
+	// Key identifies it within its composite, for good.
+	Key  string
+	Kind schema.GroupVersionKind
+
+	Name, Namespace     string
+	Labels, Annotations map[string]string
+
+	spec json.RawMessage
+	err  error
+}
+
+// NewChild returns a child of any kind, in the owner's namespace.
+func (in *Input) NewChild(key string, kind schema.GroupVersionKind, name string, spec any) Child {
+	data, err := json.Marshal(spec)
+	sum := sha256.Sum256(data)
+	return Child{
+		Key: key, Kind: kind, Name: name, Namespace: in.Owner.Namespace,
+		Labels:      map[string]string{},
+		Annotations: map[string]string{annotationSpecHash: hex.EncodeToString(sum[:8])},
+		spec:        data, err: err,
+	}
+}
+
+// Managed returns one of Skerry's namespaced managed resources, such as a
+// "NodePool". It sets no management policy, so that an admin's stays in force.
+func (in *Input) Managed(key, kind, name string, forProvider any) Child {
+	child := in.NewChild(key, infra.GroupVersion.WithKind(kind), name, struct {
+		ForProvider any `json:"forProvider"`
+	}{forProvider})
+	child.Annotations[meta.AnnotationKeyExternalName] = name
+	return child
+}
+
+func (c Child) encode() (*structpb.Struct, error) {
+	if c.err != nil {
+		return nil, c.err
+	}
+	type metadata struct {
+		Name        string            `json:"name"`
+		Namespace   string            `json:"namespace,omitempty"`
+		Labels      map[string]string `json:"labels,omitempty"`
+		Annotations map[string]string `json:"annotations,omitempty"`
+	}
+	value, err := toValue(struct {
+		APIVersion string          `json:"apiVersion"`
+		Kind       string          `json:"kind"`
+		Metadata   metadata        `json:"metadata"`
+		Spec       json.RawMessage `json:"spec"`
+	}{c.Kind.GroupVersion().String(), c.Kind.Kind, metadata{c.Name, c.Namespace, c.Labels, c.Annotations}, c.spec})
+	return value.GetStructValue(), err
+}
+
+// Existing returns the children as they were last composed. A refusal emits
+// them again, or Crossplane would delete them.
+func (in *Input) Existing() []Child {
+	var children []Child
+	for _, key := range slices.Sorted(maps.Keys(in.request.GetObserved().GetResources())) {
+		o := in.Observed(key)
+		if o.Text("metadata", "annotations", annotationSpecHash) == "" {
+			continue // Another step of the pipeline composed it.
+		}
+		child := Child{
+			Key: key, Kind: schema.FromAPIVersionAndKind(o.Text("apiVersion"), o.Text("kind")),
+			Name: o.Text("metadata", "name"), Namespace: o.Text("metadata", "namespace"),
+			Labels:      pick(o, "labels", isOurLabel),
+			Annotations: pick(o, "annotations", isOurAnnotation),
+		}
+		child.spec, child.err = composedSpec(o)
+		children = append(children, child)
+	}
+	return children
+}
+
+func isOurLabel(key string) bool { return strings.HasPrefix(key, names.Prefix) }
+
+func isOurAnnotation(key string) bool {
+	return slices.Contains([]string{
+		annotationSpecHash, meta.AnnotationKeyExternalName, infra.AnnotationRoutedHosts, names.AnnotationDeletionProtection,
+	}, key)
+}
+
+func pick(o Object, field string, wanted func(string) bool) map[string]string {
+	picked := map[string]string{}
+	for key, value := range o.at("metadata", field).GetStructValue().GetFields() {
+		if wanted(key) {
+			picked[key] = value.GetStringValue()
+		}
+	}
+	return picked
+}
+
+// composedSpec leaves out what others write: Crossplane applies by force, and
+// would undo the autoscaler's latest decision or an admin's policy.
+func composedSpec(o Object) (json.RawMessage, error) {
+	spec := o.at("spec").GetStructValue().AsMap()
+	delete(spec, "managementPolicies")
+	if forProvider, ok := spec["forProvider"].(map[string]any); ok && o.Text("apiVersion") == infra.GroupVersion.String() {
+		delete(spec, "providerConfigRef")
+		if o.Text("kind") == "NodePool" {
+			delete(forProvider, "replicas")
+			delete(forProvider, "removeNodes")
+		}
+	}
+	data, err := json.Marshal(spec)
+	if err != nil {
+		return nil, fmt.Errorf("cannot copy the observed spec: %w", err)
+	}
+	return data, nil
+}
