@@ -1,0 +1,73 @@
+// Package cli is the skerry command. Each subcommand is one file, whose Run
+// method takes any of a context.Context and *Streams.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/alecthomas/kong"
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/skerry-dev/skerry/internal/version"
+)
+
+// The exit statuses.
+const (
+	exitDone   = 0
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+type commands struct {
+	Status statusCommand `cmd:"" help:"Show a cluster or an ML stack as a tree, with stages and reasons."`
+
+	Kubeconfig kubeconfigCommand `cmd:"" help:"Print a cluster's kubeconfig."`
+
+	Version kong.VersionFlag `help:"Print the version."`
+}
+
+// Streams carry a command's input, its results, and its progress and warnings.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// Notef writes a line of progress or a warning.
+func (s *Streams) Notef(format string, args ...any) {
+	_, _ = fmt.Fprintf(s.Err, format+"\n", args...)
+}
+
+// Main runs the command that args name, and returns the exit status.
+func Main(ctx context.Context, args []string, streams Streams) int {
+	// The client libraries' logs would only repeat the error that they return.
+	log.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+
+	answered := false // by --help or --version
+	parser := kong.Must(&commands{},
+		kong.Name("skerry"),
+		kong.Description("Render, plan and inspect Skerry's clusters."),
+		kong.Vars{"version": version.Version},
+		kong.Writers(streams.Out, streams.Err),
+		kong.Exit(func(int) { answered = true }),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Bind(&streams),
+	)
+	command, err := parser.Parse(args)
+	switch {
+	case answered:
+		return exitDone
+	case err != nil:
+		streams.Notef("skerry: %v\nRun \"skerry --help\" for usage.", err)
+		return exitUsage
+	}
+	if err := command.Run(); err != nil {
+		streams.Notef("skerry: %v", err)
+		return exitFailed
+	}
+	return exitDone
+}
