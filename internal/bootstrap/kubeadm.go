@@ -21,6 +21,8 @@ import (
 // The script tries again.
 const discoveryTimeout = "1m0s"
 
+const nodeLabelsArg = "node-labels"
+
 // JoinConfiguration is the part of kubeadm's type that nodes use. Its Go module
 // is all of Kubernetes.
 type JoinConfiguration struct {
@@ -85,11 +87,11 @@ func joinConfiguration(n Node) ([]byte, error) {
 	if release.LessThan(version.MajorMinor(1, 31)) {
 		join.APIVersion = "kubeadm.k8s.io/v1beta3"
 		join.Discovery.Timeout = discoveryTimeout
-		join.NodeRegistration.KubeletExtraArgs = map[string]string{"node-labels": labels}
+		join.NodeRegistration.KubeletExtraArgs = map[string]string{nodeLabelsArg: labels}
 	} else {
 		join.APIVersion = "kubeadm.k8s.io/v1beta4"
 		join.Timeouts = map[string]string{"discovery": discoveryTimeout}
-		join.NodeRegistration.KubeletExtraArgs = []map[string]string{{"name": "node-labels", "value": labels}}
+		join.NodeRegistration.KubeletExtraArgs = []map[string]string{{"name": nodeLabelsArg, "value": labels}}
 	}
 	if labels == "" {
 		join.NodeRegistration.KubeletExtraArgs = nil
@@ -137,4 +139,27 @@ func SelfAssignable(key string) bool {
 		return true
 	}
 	return within("node.kubernetes.io") || within("kubelet.kubernetes.io") || slices.Contains(kubeletLabels, key)
+}
+
+// NodeLabels are the labels that a decoded configuration has the kubelet set.
+func (j JoinConfiguration) NodeLabels() map[string]string {
+	var flag any
+	switch args := j.NodeRegistration.KubeletExtraArgs.(type) {
+	case map[string]any:
+		flag = args[nodeLabelsArg]
+	case []any:
+		for _, arg := range args {
+			if arg, _ := arg.(map[string]any); arg["name"] == nodeLabelsArg {
+				flag = arg["value"]
+			}
+		}
+	}
+	pairs, _ := flag.(string)
+	labels := map[string]string{}
+	for pair := range strings.SplitSeq(pairs, ",") {
+		if key, value, found := strings.Cut(pair, "="); found {
+			labels[key] = value
+		}
+	}
+	return labels
 }
