@@ -1,0 +1,78 @@
+package manifest
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+)
+
+func parsed(text string) ([]string, error) {
+	documents, err := Read(Stdin, strings.NewReader(text))
+	var all []string
+	for _, d := range documents {
+		all = append(all, string(d.JSON))
+	}
+	return all, err
+}
+
+func TestSavedFilesReadLikeCleanOnes(t *testing.T) {
+	const clean = "a: |\n  é\n  b\n---\nc: {d: 1}\n"
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, text := range map[string]string{
+		"clean":           clean,
+		"CRLF":            strings.ReplaceAll(clean, "\n", "\r\n"),
+		"byte-order mark": "\ufeff" + clean,
+		"joined files":    strings.Replace(clean, "---\n", "---\n\ufeff", 1),
+		"UTF-16":          utf16,
+		"Latin-1 comment": "# \xe9conomie\n" + clean,
+		"empty documents": "---\n# nothing\n---\n" + clean + "...\n--- # more\n",
+		"no last newline": strings.TrimSpace(clean),
+		"JSON with tabs":  "{\n\t\"a\": \"é\\nb\\n\"\n}\n---\n{\"c\": {\"d\": 1}}",
+	} {
+		got, err := parsed(text)
+		if diff := cmp.Diff([]string{`{"a":"é\nb\n"}`, `{"c":{"d":1}}`}, got); err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", name, err, diff)
+		}
+	}
+}
+
+func TestValuesAreTypedAsKubectlTypesThem(t *testing.T) {
+	got, err := parsed("a: &x {p: yes, q: 1.30, 7: 2026-01-02}\nb: {<<: *x, q: 2}\n")
+	want := []string{`{"a":{"7":"2026-01-02","p":true,"q":1.3},"b":{"7":"2026-01-02","p":true,"q":2}}`}
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Errorf("%v\n%s", err, diff)
+	}
+}
+
+func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
+	for want, text := range map[string]string{
+		"line 4":                "a: 1\n---\nb:\n\tc: 1\n",
+		"already set at line 1": "a: 1\nb: 2\na: 3\n",
+		"line 1 is not UTF-8":   "a: \xe9\n",
+		"not text":              "a\x00:\x00",
+		"it is over 8 MiB":      strings.Repeat("#", MaxFileSize+1),
+		"over 3 MiB":            "a: " + strings.Repeat("x", MaxDocumentSize),
+		"aliases expand":        "a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 50) + "]",
+		"over 2000 documents":   strings.Repeat("---\na: 1\n", MaxDocuments+1),
+		"JSON cannot hold":      "a: .inf",
+	} {
+		if _, err := parsed(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error with %q", err, want)
+		}
+	}
+}
+
+func TestAListGivesItsItems(t *testing.T) {
+	objects, err := ReadObjects(Stdin, strings.NewReader("# saved\n{apiVersion: v1, kind: List, items: [{apiVersion: v1, kind: A}, {apiVersion: v1, kind: B}]}"))
+	if err != nil || len(objects) != 2 || objects[1].GetKind() != "B" || objects[1].Position != "standard input:2" {
+		t.Errorf("got %v, %v", objects, err)
+	}
+	if _, err := ReadObjects(Stdin, strings.NewReader("- a")); err == nil {
+		t.Error("a list of words passed for an object")
+	}
+}

@@ -1,0 +1,77 @@
+package manifest
+
+import (
+	"fmt"
+	"io"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/yaml"
+)
+
+// An Object is a Kubernetes object from a file.
+type Object struct {
+	*unstructured.Unstructured
+
+	// Position is where its document starts, as FILE:LINE.
+	Position string
+}
+
+// ReadObjects is Read for files of Kubernetes objects. A List, as kubectl get
+// prints it, gives its items.
+func ReadObjects(path string, stdin io.Reader) ([]Object, error) {
+	documents, err := Read(path, stdin)
+	if err != nil {
+		return nil, err
+	}
+	return Objects(documents)
+}
+
+// Objects returns the Kubernetes objects that documents hold.
+func Objects(documents []Document) ([]Object, error) {
+	var objects []Object
+	for _, d := range documents {
+		var content any
+		err := json.Unmarshal(d.JSON, &content)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", d.Position(), err)
+		}
+		if objects, err = appendObjects(objects, content, d.Position()); err != nil {
+			return nil, err
+		}
+	}
+	return objects, nil
+}
+
+func appendObjects(objects []Object, content any, position string) ([]Object, error) {
+	fields, _ := content.(map[string]any)
+	object := &unstructured.Unstructured{Object: fields}
+	if object.GetAPIVersion() == "" || object.GetKind() == "" {
+		return nil, fmt.Errorf("%s: this is not a Kubernetes object: it needs apiVersion and kind", position)
+	}
+	if object.GetKind() != "List" {
+		return append(objects, Object{object, position}), nil
+	}
+	items, _ := fields["items"].([]any)
+	for _, item := range items {
+		var err error
+		if objects, err = appendObjects(objects, item, position); err != nil {
+			return nil, err
+		}
+	}
+	return objects, nil
+}
+
+// Write prints values as YAML documents.
+func Write[T any](w io.Writer, values ...T) error {
+	for _, value := range values {
+		data, err := yaml.Marshal(value)
+		if err != nil {
+			return fmt.Errorf("cannot encode a document: %w", err)
+		}
+		if _, err := fmt.Fprintf(w, "---\n%s", data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
