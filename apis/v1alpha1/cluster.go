@@ -16,6 +16,7 @@ import (
 // +kubebuilder:printcolumn:name="PHASE",type="string",JSONPath=".status.phase"
 // +kubebuilder:printcolumn:name="MESSAGE",type="string",JSONPath=".status.message",priority=1
 // +kubebuilder:validation:XValidation:rule="!has(self.spec.version) || !has(oldSelf.status) || !has(oldSelf.status.version) || (has(oldSelf.spec.version) && oldSelf.spec.version == self.spec.version) || self.spec.version >= oldSelf.status.version || oldSelf.status.version.startsWith(self.spec.version)",messageExpression="'spec.version is below the running ' + oldSelf.status.version + ': a cluster cannot be downgraded, so keep its minor or choose a higher one'"
+// +kubebuilder:validation:XValidation:rule="!self.metadata.name.contains('.')",message="metadata.name must be up to 63 lower-case letters, digits and dashes: replace its dots"
 type KubernetesCluster struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -55,7 +56,7 @@ type KubernetesClusterSpec struct {
 	ControlPlane ControlPlane `json:"controlPlane,omitzero"`
 
 	// NodeGroups are the workers, by group name.
-	// +kubebuilder:default={md0: {roles: {"ingress-nginx"}}}
+	// +kubebuilder:default={md0: {minReplicas: 0, maxReplicas: 10, roles: {"ingress-nginx"}}}
 	// +kubebuilder:validation:MaxProperties=64
 	// +kubebuilder:validation:XValidation:rule="self.all(name, name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$'))",message="a group's name must be up to 63 lower-case letters, digits and dashes, such as gpu-workers"
 	// +optional

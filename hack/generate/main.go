@@ -54,6 +54,13 @@ func run(args []string) error {
 		objects[filepath.Join(folder, "composition.yaml")] = v.Composition()
 	}
 
+	for _, object := range objects {
+		err = errors.Join(err, check(object))
+	}
+	if err != nil {
+		return fmt.Errorf("an API server would refuse these definitions:\n%w", err)
+	}
+
 	if err := removeGenerated(); err != nil {
 		return err
 	}

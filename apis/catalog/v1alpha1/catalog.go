@@ -62,6 +62,7 @@ type CatalogSpec struct {
 
 	// InstanceTypes are the VM sizes on offer.
 	// +kubebuilder:validation:MaxProperties=256
+	// +kubebuilder:validation:MaxProperties=1024
 	// +optional
 	InstanceTypes map[string]InstanceType `json:"instanceTypes,omitempty"`
 

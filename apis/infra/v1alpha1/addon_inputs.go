@@ -72,6 +72,7 @@ type AddonSecret struct {
 	Namespace string `json:"namespace,omitempty"`
 
 	// Type is the Secret's type; Opaque when left out.
+	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	Type corev1.SecretType `json:"type,omitempty"`

@@ -44,9 +44,9 @@ type NodeGroup struct {
 
 	// EphemeralStorage is the size of the disk behind kubelet and containerd.
 	// +kubebuilder:default="20Gi"
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 : !self.startsWith('-') && (!self.startsWith('0') || self.startsWith('0.'))",message="must be above zero, such as 20Gi"
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 : self >= '1' || (self > '0.' && self < '0/')",message="must be above zero, such as 20Gi"
 	// +kubebuilder:validation:XIntOrString
-	// +kubebuilder:validation:Pattern=`^[^eE]*[1-9]`
+	// +kubebuilder:validation:Pattern=`^[0.]{0,9}[1-9][0-9.]{0,18}[a-zA-Z]{0,2}$`
 	// +optional
 	EphemeralStorage resource.Quantity `json:"ephemeralStorage,omitzero"`
 
@@ -84,7 +84,7 @@ type NodeGroup struct {
 	CloudInit string `json:"cloudInit,omitempty"`
 
 	// Rollout bounds how nodes are replaced.
-	// +kubebuilder:default={}
+	// +kubebuilder:default={maxSurge: 1, maxUnavailable: 0}
 	// +optional
 	Rollout Rollout `json:"rollout,omitzero"`
 }
