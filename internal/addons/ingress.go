@@ -1,0 +1,90 @@
+package addons
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/apis/v1alpha1"
+)
+
+const (
+	// IngressNginx is the ingress controller's release and namespace.
+	IngressNginx = "ingress-nginx"
+	// IngressClass is the class that it serves.
+	IngressClass = "nginx"
+)
+
+type ingressPods struct {
+	NodeSelector map[string]string   `json:"nodeSelector"`
+	Tolerations  []corev1.Toleration `json:"tolerations"`
+}
+
+type ingressValues struct {
+	Controller struct {
+		ingressPods
+		Kind     string `json:"kind"`
+		HostPort Toggle `json:"hostPort"`
+		Service  struct {
+			Type corev1.ServiceType `json:"type"`
+		} `json:"service"`
+		Class struct {
+			Default bool `json:"default"`
+		} `json:"ingressClassResource"`
+	} `json:"controller"`
+	DefaultBackend struct {
+		Toggle
+		ingressPods
+	} `json:"defaultBackend,omitzero"`
+}
+
+// Ingress adds ingress-nginx, listening on ports 80 and 443 of every node in
+// its role, which is where the host sends traffic.
+//
+// A DaemonSet wakes no node. With wake, a default backend that needs one of
+// those nodes keeps a group of them from scaling to zero.
+func (b *Builder) Ingress(service corev1.ServiceType, wake bool) *infra.AddonParameters {
+	pods := ingressPods{
+		NodeSelector: map[string]string{"node-role.kubernetes.io/" + string(infra.RoleIngress): ""},
+		Tolerations:  []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+	}
+	var v ingressValues
+	v.Controller.ingressPods = pods
+	v.Controller.Kind = "DaemonSet"
+	v.Controller.HostPort.Enabled = true
+	v.Controller.Service.Type = service
+	v.Controller.Class.Default = true
+	if wake {
+		// It takes no tolerations: one for every taint would return it to a node being drained.
+		v.DefaultBackend.Enabled = true
+		v.DefaultBackend.ingressPods = ingressPods{NodeSelector: pods.NodeSelector, Tolerations: []corev1.Toleration{}}
+	}
+	r := b.Chart(IngressNginx, IngressNginx, v, b.AfterNetwork()...)
+	r.NamespaceLabels = privileged()
+	return r
+}
+
+func (b *Builder) clusterIngress(spec *v1alpha1.KubernetesClusterSpec) {
+	want := spec.Addons.IngressNginx
+	var possible, certain, untainted bool
+	for _, group := range spec.NodeGroups {
+		if slices.Contains(group.Roles, infra.RoleIngress) && group.MaxReplicas > 0 {
+			possible = true
+			certain = certain || group.MinReplicas > 0
+			untainted = untainted || len(group.Taints) == 0
+		}
+	}
+	switch {
+	case !possible:
+		b.Warn("ingressNginx is enabled, but no node group has the role %s, so no traffic is served: add it to a group's roles", infra.RoleIngress)
+	case !certain && !untainted:
+		b.Warn("ingressNginx runs only on tainted groups that scale to zero, so no traffic may be served: set minReplicas to 1 on one")
+	}
+
+	service := corev1.ServiceTypeClusterIP
+	if want.ExposeMethod == v1alpha1.ExposeLoadBalancer {
+		service = corev1.ServiceTypeLoadBalancer
+	}
+	b.Ingress(service, untainted && !certain).ValuesOverride = want.ValuesOverride
+}
