@@ -9,9 +9,9 @@ const (
 	// CertManager is cert-manager's release and namespace.
 	CertManager = "cert-manager"
 
-	metricsServer = "metrics-server"
+	metricsServer         = "metrics-server"
 	verticalPodAutoscaler = "vertical-pod-autoscaler"
-	flux = "flux2"
+	flux                  = "flux2"
 )
 
 // AfterNetwork is what a release with pods or hook Jobs depends on. The host,

@@ -13,7 +13,7 @@ import (
 
 // Defaults returns the choices that hold where the admin makes none.
 func Defaults() *Catalog {
-	return &Catalog{v1alpha1.CatalogSpec{
+	return &Catalog{withAddonDefaults(v1alpha1.CatalogSpec{
 		DefaultVersion: "v1.35",
 		Versions:       versions(),
 		InstanceTypes:  instanceTypes(),
@@ -23,7 +23,7 @@ func Defaults() *Catalog {
 		Ingress:       v1alpha1.Ingress{Port: 443},
 		ControlPlanes: v1alpha1.ControlPlanes{ServiceType: corev1.ServiceTypeClusterIP},
 		Nodes:         v1alpha1.Nodes{ScaleDownAfter: &metav1.Duration{Duration: 10 * time.Minute}},
-	}}
+	})}
 }
 
 // versions names the last Ubuntu 24.04 containerDisks that Cozystack published.
