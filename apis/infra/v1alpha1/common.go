@@ -19,20 +19,20 @@ const (
 	StageAddon        xpv2.ConditionReason = "Addon"
 )
 
-// A quantity has no length that CEL knows of, so its rule compares it with short
-// strings, which is cheap, and its pattern does the rest.
+// A quantity has no length that CEL knows of, so its rule looks only at how it
+// starts, and its pattern does the rest. Even `type(self) == int` costs too much.
 
 // Resources are CPU and memory, either of which may be left out.
 type Resources struct {
 	// CPU is a number of cores, such as 2 or 500m.
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 : self >= '1' || (self > '0.' && self < '0/')",message="must be above zero, such as 2 or 500m"
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self > 0 : self >= '1' || self.startsWith('0.')",message="must be above zero, such as 2 or 500m"
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^[0.]{0,9}[1-9][0-9.]{0,18}[a-zA-Z]{0,2}$`
 	// +optional
 	CPU *resource.Quantity `json:"cpu,omitempty"`
 
 	// Memory is a quantity, such as 4Gi.
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 : self >= '1' || (self > '0.' && self < '0/')",message="must be above zero, such as 4Gi"
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self > 0 : self >= '1' || self.startsWith('0.')",message="must be above zero, such as 4Gi"
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^[0.]{0,9}[1-9][0-9.]{0,18}[a-zA-Z]{0,2}$`
 	// +optional

@@ -44,7 +44,7 @@ type NodeGroup struct {
 
 	// EphemeralStorage is the size of the disk behind kubelet and containerd.
 	// +kubebuilder:default="20Gi"
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 : self >= '1' || (self > '0.' && self < '0/')",message="must be above zero, such as 20Gi"
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self > 0 : self >= '1' || self.startsWith('0.')",message="must be above zero, such as 20Gi"
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^[0.]{0,9}[1-9][0-9.]{0,18}[a-zA-Z]{0,2}$`
 	// +optional
