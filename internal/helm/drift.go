@@ -1,0 +1,167 @@
+package helm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skerry-dev/skerry/internal/helm/manifest"
+)
+
+// DriftAnnotation, set to "ignore" on a live object, leaves edits to it alone.
+const DriftAnnotation = "skerry.dev/drift"
+
+// A part is an object of a release.
+type part struct {
+	*manifest.Object
+	// bundled is set for the crds folder. Several charts may bundle one CRD, so
+	// only its absence is drift.
+	bundled bool
+}
+
+// A reference names a part.
+type reference struct {
+	kind            schema.GroupVersionKind
+	namespace, name string
+	bundled         bool
+}
+
+func (p part) reference() reference {
+	kind := p.GroupVersionKind()
+	kind = schema.GroupVersionKind{Group: clip(kind.Group), Version: clip(kind.Version), Kind: clip(kind.Kind)}
+	return reference{kind: kind, namespace: clip(p.GetNamespace()), name: clip(p.GetName()), bundled: p.bundled}
+}
+
+// runsOnce tells the kinds that must not be made again when they have gone.
+func (r reference) runsOnce() bool {
+	return r.kind.GroupKind().String() == "Job.batch"
+}
+
+// read returns the live object, or nil. It reads only the metadata of an object
+// that has no health to judge.
+func (c Cluster) read(ctx context.Context, ref reference, defaultNamespace string) (client.Object, error) {
+	var live client.Object = &metav1.PartialObjectMetadata{}
+	if hasHealth(ref.kind.GroupKind()) {
+		live = &manifest.Object{}
+	}
+	live.GetObjectKind().SetGroupVersionKind(ref.kind)
+	key := client.ObjectKey{Namespace: ref.namespace, Name: ref.name}
+	if key.Namespace == "" {
+		key.Namespace = defaultNamespace
+	}
+	err := c.Client.Get(ctx, key, live)
+	if kerrors.IsNotFound(err) || meta.IsNoMatchError(err) {
+		return nil, nil //nolint:nilnil // Absence is an answer.
+	}
+	return live, err
+}
+
+// A seal sums up which fields of a release's objects are ours. Whoever edits or
+// removes a field takes it from its owner, so a seal that still matches proves
+// that nothing has drifted. It needs no dry run and no knowledge of defaults.
+type seal struct{ sum string }
+
+func (s *seal) add(ref reference, live client.Object) {
+	var fields string
+	switch {
+	case ref.runsOnce():
+		return
+	case live == nil:
+		fields = "absent"
+	case !ref.bundled && !ignored(live):
+		for _, entry := range live.GetManagedFields() {
+			if entry.Manager == FieldManager && entry.FieldsV1 != nil {
+				fields += entry.FieldsV1.String()
+			}
+		}
+	}
+	s.sum = digest([]string{s.sum, fields})
+}
+
+func (s *seal) String() string { return digest(s.sum) }
+
+func ignored(live client.Object) bool {
+	return live.GetAnnotations()[DriftAnnotation] == "ignore"
+}
+
+// repair applies the last revision's objects again and seals them. It runs no
+// hook and makes no revision.
+func (s *session) repair(ctx context.Context) error {
+	records, err := s.history(ctx, s.want)
+	if err != nil {
+		return err
+	}
+	rel, err := s.open(ctx, records.last())
+	if err != nil {
+		return err
+	}
+	parts, err := partsOf(rel)
+	if err != nil {
+		return err
+	}
+	var applied seal
+	for _, p := range parts {
+		live, err := s.restore(ctx, p)
+		if err != nil {
+			return fmt.Errorf("cannot repair %s: %w", manifest.Name(p.Object), err)
+		}
+		applied.add(p.reference(), live)
+	}
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: s.want.Namespace, Name: records.last().key.Name}}
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, sealAnnotation, applied.String())
+	if err := s.Client.Patch(ctx, secret, client.RawPatch(types.MergePatchType, patch)); err != nil {
+		return fmt.Errorf("cannot seal the release's record: %w", err)
+	}
+	return nil
+}
+
+// restore puts one part back, and returns it as it then is.
+func (s *session) restore(ctx context.Context, p part) (client.Object, error) {
+	live, err := s.read(ctx, p.reference(), s.want.Namespace)
+	if err != nil || p.reference().runsOnce() || (live != nil && (p.bundled || ignored(live))) {
+		return live, err
+	}
+	o := p.DeepCopy()
+	if !p.bundled {
+		manifest.Own(o, s.want.Namespace, s.want.Name)
+	}
+	err = s.apply(ctx, o)
+	if kerrors.IsConflict(err) {
+		if controllersOnly(err) {
+			return live, nil
+		}
+		err = s.apply(ctx, o, client.ForceOwnership)
+	}
+	if err == nil && live == nil {
+		err = s.awaitKinds(ctx, []*manifest.Object{o})
+	}
+	return o, err
+}
+
+// controllersOnly reports whether every field in a conflict is one that a
+// controller is meant to set, such as an autoscaled replica count or an injected
+// CA bundle. Taking those back would start a fight that never ends.
+func controllersOnly(err error) bool {
+	var status kerrors.APIStatus
+	if !errors.As(err, &status) || status.Status().Details == nil {
+		return false
+	}
+	causes := status.Status().Details.Causes
+	for _, cause := range causes {
+		byController := strings.Contains(cause.Message, `"kube-controller-manager"`) ||
+			strings.Contains(cause.Message, `"clusterrole-aggregation-controller"`)
+		if !byController && !strings.HasSuffix(cause.Field, ".caBundle") {
+			return false
+		}
+	}
+	return len(causes) > 0
+}

@@ -1,0 +1,49 @@
+package helm
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/action"
+	"helm.sh/helm/v4/pkg/kube"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
+
+	"github.com/skerry-dev/skerry/internal/helm/manifest"
+)
+
+// Uninstall removes a release, but for the objects that it keeps, and waits until
+// they are gone. It leaves a Foreign release alone. Without hooks it works even
+// in a cluster that cannot run a pod.
+func (c Cluster) Uninstall(ctx context.Context, r Release, hooks bool) error {
+	return c.attempt(ctx, r, func(ctx context.Context, s *session) error {
+		if exists, err := c.Exists(ctx, r); err != nil || !exists {
+			return err
+		}
+		if client, ok := s.actions.KubeClient.(*kube.Client); ok {
+			s.actions.KubeClient = forgivingClient{client}
+		}
+		uninstall := action.NewUninstall(s.actions)
+		// A delete hook cleans up after objects, which here all stay.
+		uninstall.DisableHooks = !hooks || slices.Contains(r.Edits.Keep, manifest.EveryKind)
+		uninstall.DeletionPropagation = "background"
+		uninstall.WaitStrategy, uninstall.WaitOptions, uninstall.Timeout = kube.StatusWatcherStrategy, s.waits, r.Timeout
+		if _, err := uninstall.Run(r.Name); err != nil { //nolint:contextcheck // The session enforces ctx.
+			return fmt.Errorf("cannot uninstall: %w", err)
+		}
+		return nil
+	})
+}
+
+// forgivingClient passes over objects whose CRD is gone, and they with it. Helm
+// would refuse for ever to uninstall their release.
+type forgivingClient struct{ *kube.Client }
+
+func (c forgivingClient) Build(r io.Reader, validate bool) (kube.ResourceList, error) {
+	resources, err := c.Client.Build(r, validate)
+	return resources, utilerrors.FilterOut(err, func(err error) bool {
+		return strings.Contains(err.Error(), "no matches for kind")
+	})
+}
