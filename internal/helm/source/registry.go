@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/netip"
 	"net/url"
 	"strings"
@@ -32,13 +33,16 @@ func pull(ctx context.Context, w *web, reference string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	repo.PlainHTTP = isLoopback(repo.Reference.Registry)
 	repo.Client = &auth.Client{
 		Client:     w.client,
 		Cache:      auth.NewCache(),
 		Credential: auth.StaticCredential(repo.Reference.Registry, auth.Credential{Username: w.access.Username, Password: w.access.Password}),
 	}
 	layer, err := findLayer(ctx, repo)
+	if errors.Is(err, http.ErrSchemeMismatch) && isLocal(repo.Reference.Registry) {
+		repo.PlainHTTP = true
+		layer, err = findLayer(ctx, repo)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -76,9 +80,9 @@ func findLayer(ctx context.Context, repo *remote.Repository) (ocispec.Descriptor
 	return ocispec.Descriptor{}, errors.New("it is not a Helm chart")
 }
 
-// isLoopback tells the registries that container tools reach without TLS.
-func isLoopback(hostPort string) bool {
+// isLocal tells the registries that may do without TLS, as they may for Crossplane.
+func isLocal(hostPort string) bool {
 	host := (&url.URL{Host: hostPort}).Hostname()
 	ip, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && ip.IsLoopback()
+	return host == "localhost" || (err == nil && (ip.IsLoopback() || ip.IsPrivate()))
 }
