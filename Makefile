@@ -6,7 +6,7 @@ VERSION ?= v0.0.0-dev
 LDFLAGS := -s -w -X github.com/skerry-dev/skerry/internal/version.Version=$(VERSION)
 
 .DEFAULT_GOAL := help
-.PHONY: help build test
+.PHONY: help build
 
 help: ## List these targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST) | sort

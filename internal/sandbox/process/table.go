@@ -36,11 +36,12 @@ type Status struct {
 // An Action is what a user can do to a program.
 type Action string
 
-// The actions. A program that is stopped stays so until it is started.
+// The actions. A program that is stopped or frozen stays so until it is started.
 const (
 	Restart Action = "restart"
 	Kill    Action = "kill"
 	Stop    Action = "stop"
+	Freeze  Action = "freeze"
 	Start   Action = "start"
 )
 
@@ -97,8 +98,11 @@ func (t *Table) Do(action Action, selector string) error {
 	case Stop:
 		t.stopped[selector] = true
 		haltAll(selected, syscall.SIGKILL)
+	case Freeze:
+		signalAll(selected, syscall.SIGSTOP)
 	case Start:
 		maps.DeleteFunc(t.stopped, func(held string, _ bool) bool { return selects(selector, held) })
+		signalAll(selected, syscall.SIGCONT)
 	case Kill:
 		haltAll(selected, syscall.SIGKILL)
 	case Restart:
@@ -149,5 +153,13 @@ func selects(selector, name string) bool {
 func haltAll(processes []*process, signal syscall.Signal) {
 	for _, p := range processes {
 		p.halt(signal)
+	}
+}
+
+func signalAll(processes []*process, signal syscall.Signal) {
+	for _, p := range processes {
+		if pid := p.pid.Load(); pid != 0 {
+			_ = syscall.Kill(int(pid), signal) // It may just have ended.
+		}
 	}
 }

@@ -1,0 +1,18 @@
+.PHONY: test test-unit test-e2e build-e2e
+
+# RUN selects tests by name, as `go test -run` does.
+RUN ?= .
+# Each parallel test runs a control plane or more.
+E2E_PARALLEL ?= 4
+GO_TEST := go test -ldflags '-s -w'
+
+test: test-unit test-e2e ## Run the unit, integration and end-to-end tests.
+
+test-unit: ## Run the unit and integration tests.
+	$(GO_TEST) -timeout 15m -run '$(RUN)' $$(go list ./... | grep -v '/test/e2e$$')
+
+test-e2e: build-e2e ## Run the end-to-end tests, in a sandbox or on SKERRY_HOST_KUBECONFIG.
+	hack/e2e -test.run '$(RUN)' -test.parallel $(E2E_PARALLEL)
+
+build-e2e: build
+	$(GO_TEST) -c -o bin/e2e.test ./test/e2e

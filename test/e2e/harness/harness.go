@@ -1,0 +1,133 @@
+// Package harness gives end-to-end tests a host, and a namespace each.
+//
+// The host is a new sandbox, unless SKERRY_HOST_KUBECONFIG names a real one or
+// SKERRY_SANDBOX a sandbox that is already up.
+package harness
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/skerry-dev/skerry/internal/sandbox/control"
+	"github.com/skerry-dev/skerry/internal/sandbox/programs"
+)
+
+// The one host of a test binary. With a real host, sandbox is nil.
+var (
+	source         string
+	hostKubeconfig string
+	hostAPI        *API
+	sandbox        *control.Sandbox
+)
+
+// Main is a package's TestMain. Flags go to `skerry-sandbox up`.
+func Main(m *testing.M, flags ...string) {
+	flag.Parse()
+	log.SetLogger(logr.Discard())
+	if testing.Short() || flag.Lookup("test.list").Value.String() != "" {
+		os.Exit(m.Run())
+	}
+	code := 1
+	stop, err := start(flags)
+	if err == nil {
+		code = m.Run()
+	}
+	if err := errors.Join(err, stop()); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+func start(flags []string) (stop func() error, err error) {
+	stop = func() error { return nil }
+	if source, err = programs.FindSource(); err != nil {
+		return stop, err
+	}
+	if hostKubeconfig = os.Getenv("SKERRY_HOST_KUBECONFIG"); hostKubeconfig == "" {
+		dir := control.Dir(os.Getenv("SKERRY_SANDBOX"))
+		if dir == "" {
+			suite, _ := os.Getwd()
+			dir = control.Dir(Source(".sandbox", filepath.Base(suite)))
+			if stop, err = startSandbox(dir, flags); err != nil {
+				return stop, err
+			}
+		}
+		if sandbox, err = control.Open(dir); err != nil {
+			return stop, err
+		}
+		hostKubeconfig = dir.Kubeconfig()
+	}
+	config, err := clientcmd.BuildConfigFromFlags("", hostKubeconfig)
+	if err != nil {
+		return stop, fmt.Errorf("cannot read the host's kubeconfig: %w", err)
+	}
+	hostAPI, err = NewAPI(config)
+	return stop, err
+}
+
+func startSandbox(dir control.Dir, flags []string) (stop func() error, err error) {
+	command := func(program string, args ...string) *exec.Cmd {
+		cmd := exec.Command(program, args...)
+		cmd.Dir, cmd.Stdout, cmd.Stderr = source, os.Stderr, os.Stderr
+		return cmd
+	}
+	stop = func() error { return nil }
+	if os.Getenv("SKERRY_NO_BUILD") == "" {
+		if err := command("make", "--silent", "build").Run(); err != nil {
+			return stop, fmt.Errorf("cannot build the programs: %w", err)
+		}
+	}
+	// The sandbox ends when this pipe closes, so it never outlives the tests.
+	theirs, ours, err := os.Pipe()
+	if err != nil {
+		return stop, err
+	}
+	defer theirs.Close()
+	program := Source("bin", "skerry-sandbox")
+	up := command(program, append([]string{"up", "--dir", string(dir), "--quiet", "--lifeline", "--machines=simulated"}, flags...)...)
+	up.Stdin = theirs
+	return func() error { return errors.Join(command(program, "down", "--dir", string(dir)).Run(), ours.Close()) }, up.Run()
+}
+
+// Source returns a path in Skerry's source tree.
+func Source(below ...string) string { return filepath.Join(append([]string{source}, below...)...) }
+
+// Host returns an admin's access to the host.
+func Host() *API { return hostAPI }
+
+// HostKubeconfig is the path of an admin's kubeconfig for the host.
+func HostKubeconfig() string { return hostKubeconfig }
+
+// Unavailable skips a test that this machine cannot run, or fails it if
+// SKERRY_REQUIRE_ALL_TIERS is set.
+func Unavailable(t testing.TB, why string) {
+	t.Helper()
+	if os.Getenv("SKERRY_REQUIRE_ALL_TIERS") != "" {
+		t.Fatalf("SKERRY_REQUIRE_ALL_TIERS is set, but %s", why)
+	}
+	t.Skip(why)
+}
+
+func needHost(t testing.TB) {
+	t.Helper()
+	if hostAPI == nil {
+		Unavailable(t, "-short starts no host")
+	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

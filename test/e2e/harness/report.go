@@ -1,0 +1,103 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+)
+
+// reportFailure logs what a person would look at first.
+func (ns *NS) reportFailure() {
+	if !ns.t.Failed() {
+		return
+	}
+	ctx, report := context.Background(), &strings.Builder{}
+	objects, _ := ns.objects(ctx, func(kind schema.GroupVersionKind) bool {
+		return strings.HasSuffix(kind.Group, "skerry.dev") && kind.Kind != "ProviderConfigUsage" || kind.Kind == "VirtualMachine"
+	})
+	for _, object := range objects {
+		var status struct {
+			Message    string             `json:"message"`
+			Conditions []metav1.Condition `json:"conditions"`
+		}
+		_ = decodeStatus(&object, &status)
+		fmt.Fprintf(report, "%s/%s %s\n", object.GetKind(), object.GetName(), status.Message)
+		for _, c := range status.Conditions {
+			if c.Status != metav1.ConditionTrue {
+				fmt.Fprintf(report, "    %s=%s %s: %s\n", c.Type, c.Status, c.Reason, c.Message)
+			}
+		}
+	}
+	var events corev1.EventList
+	_ = Host().List(ctx, &events, client.InNamespace(ns.Name), client.MatchingFields{"type": corev1.EventTypeWarning})
+	for _, event := range events.Items[max(0, len(events.Items)-15):] {
+		fmt.Fprintf(report, "warning of %s/%s: %s\n", event.InvolvedObject.Kind, event.InvolvedObject.Name, event.Message)
+	}
+	if sandbox != nil {
+		fmt.Fprintf(report, "The logs are in %s.", sandbox.Dir.Logs())
+	}
+	ns.t.Logf("namespace %s holds:\n%s", ns.Name, report)
+}
+
+// Contents names every object in the namespace as Kind/name, but for events
+// and what Kubernetes puts in each namespace.
+func (ns *NS) Contents() []string {
+	ns.t.Helper()
+	objects, err := ns.objects(ns.t.Context(), func(kind schema.GroupVersionKind) bool { return kind.Kind != "Event" })
+	must(ns.t, err)
+	var contents []string
+	for _, object := range objects {
+		if name := object.GetKind() + "/" + object.GetName(); name != "ServiceAccount/default" && name != "ConfigMap/kube-root-ca.crt" {
+			contents = append(contents, name)
+		}
+	}
+	slices.Sort(contents)
+	return contents
+}
+
+// WaitEmpty waits until Contents lists nothing.
+func (ns *NS) WaitEmpty() {
+	ns.t.Helper()
+	Eventually(ns.t, "the namespace to be empty", func() error {
+		if left := ns.Contents(); len(left) > 0 {
+			return fmt.Errorf("it holds %v", left)
+		}
+		return nil
+	})
+}
+
+func (ns *NS) objects(ctx context.Context, wanted func(schema.GroupVersionKind) bool) ([]unstructured.Unstructured, error) {
+	served, err := Host().Clientset.Discovery().ServerPreferredNamespacedResources()
+	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
+		return nil, err
+	}
+	var objects []unstructured.Unstructured
+	for _, group := range discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "delete"}}, served) {
+		for _, resource := range group.APIResources {
+			list := &unstructured.UnstructuredList{}
+			list.SetGroupVersionKind(schema.FromAPIVersionAndKind(group.GroupVersion, resource.Kind))
+			if !wanted(list.GroupVersionKind()) {
+				continue
+			}
+			if err := Host().List(ctx, list, client.InNamespace(ns.Name)); err != nil {
+				return objects, err
+			}
+			objects = append(objects, list.Items...)
+		}
+	}
+	return objects, nil
+}
+
+func toYAML(value any) string {
+	text, _ := yaml.Marshal(value)
+	return string(text)
+}
