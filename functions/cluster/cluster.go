@@ -1,0 +1,119 @@
+// Package cluster composes a KubernetesCluster, of any variant, on Kamaji and
+// KubeVirt. It says what should exist, all in one call; the provider says when.
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/apis/v1alpha1"
+	"github.com/skerry-dev/skerry/functions/compose"
+	"github.com/skerry-dev/skerry/internal/addons"
+	"github.com/skerry-dev/skerry/internal/catalog"
+	"github.com/skerry-dev/skerry/internal/names"
+)
+
+// The keys of the children. The last three are followed by a name.
+const (
+	keyControlPlane = "control-plane"
+	keyNodePool     = "pool/"
+	keyGPUDevice    = "gpu/"
+	keyAddon        = "addon/"
+)
+
+// New returns the function.
+func New() *compose.Function { return &compose.Function{Compose: Compose} }
+
+// A cluster is a team's spec beside what already runs.
+type cluster struct {
+	*compose.Input
+
+	spec     v1alpha1.KubernetesClusterSpec
+	previous v1alpha1.KubernetesClusterStatus
+	// composed and running are the spec and status of the observed ControlPlane.
+	composed infra.ControlPlaneParameters
+	running  infra.ControlPlaneObservation
+}
+
+// Compose turns a cluster into its managed resources and its status.
+func Compose(in *compose.Input) (compose.Outcome, error) {
+	c := &cluster{Input: in}
+	if err := errors.Join(
+		in.Composite.Decode(&c.spec, "spec"),
+		in.Composite.Decode(&c.previous, "status"),
+		in.Observed(keyControlPlane).Decode(&c.composed, "spec", "forProvider"),
+		in.Observed(keyControlPlane).Decode(&c.running, "status", "atProvider"),
+	); err != nil {
+		return compose.Outcome{}, err
+	}
+
+	children, warnings, refusal := c.children()
+	if refusal != nil {
+		children = in.Existing()
+	}
+	for _, child := range children {
+		c.mark(child)
+	}
+	status, ready, err := c.status(children, warnings, refusal)
+	return compose.Outcome{Children: children, Status: status, Ready: ready, Refusal: refusal}, err
+}
+
+// children returns all that the spec asks for, or why it cannot be served.
+func (c *cluster) children() (children []compose.Child, warnings []string, refusal error) {
+	version, err := c.version()
+	if err := errors.Join(err, Check(&c.spec)); err != nil {
+		return nil, nil, err
+	}
+
+	controlPlane := c.controlPlane(version.Patch)
+	children = append(children, c.Managed(keyControlPlane, "ControlPlane", c.Owner.ControlPlane(), controlPlane))
+	link := infra.ControlPlaneLink{ControlPlane: c.Owner.ControlPlane()}
+
+	var refusals []error
+	for _, group := range slices.Sorted(maps.Keys(c.spec.NodeGroups)) {
+		pool, err := c.nodePool(group, version)
+		refusals = append(refusals, err)
+		pool.ControlPlaneLink = link
+		child := c.Managed(keyNodePool+group, "NodePool", c.Owner.NodePool(group), pool)
+		child.Labels[names.LabelNodeGroup] = group
+		children = append(children, child)
+	}
+	for _, model := range c.gpuModels() {
+		children = append(children, c.Managed(keyGPUDevice+model, "GPUDevice", c.Owner.GPUDevice(model), infra.GPUDeviceParameters{Model: model}))
+	}
+
+	// Charts follow the minor that runs, so they move with each step of an upgrade.
+	minor := catalog.Minor(version.Patch)
+	if c.running.Version != "" {
+		minor = catalog.Minor(c.running.Version)
+	}
+	plan, err := addons.For(addons.Cluster{
+		Namespace: c.Owner.Namespace, Name: c.Owner.Name, Spec: &c.spec, Minor: minor, Network: controlPlane.Network,
+	}, &c.Catalog.CatalogSpec)
+	for _, release := range plan.Releases {
+		release.Params.ControlPlaneLink = link
+		children = append(children, c.Managed(keyAddon+release.Name, "Addon", c.Owner.Addon(release.Name), release.Params))
+	}
+	return children, plan.Warnings, errors.Join(append(refusals, err)...)
+}
+
+// mark also holds while the spec is refused, so that protection can be lifted.
+func (c *cluster) mark(child compose.Child) {
+	child.Labels[names.LabelCluster] = c.Owner.Name
+	child.Labels[names.LabelClusterKind] = c.Kind.Kind
+	delete(child.Annotations, names.AnnotationDeletionProtection)
+	if child.Key == keyControlPlane && c.spec.DeletionProtection {
+		child.Annotations[names.AnnotationDeletionProtection] = "true"
+	}
+}
+
+// at names the field that an error is about.
+func at(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}

@@ -1,0 +1,86 @@
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/apis/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/catalog"
+	"github.com/skerry-dev/skerry/internal/names"
+)
+
+// cozystackGroup's users expect their kubeconfig where Cozystack puts it.
+const cozystackGroup = "apps.cozystack.io"
+
+// version returns what the cluster should run. One that names no version keeps
+// the minor that it was created with, read back from its ControlPlane because a
+// restore loses the composite's status.
+func (c *cluster) version() (catalogv1.Version, error) {
+	minor := cmp.Or(c.spec.Version, catalog.Minor(c.composed.Version), c.Catalog.DefaultVersion)
+	// Minors have two digits, so they sort as text.
+	if running := catalog.Minor(c.running.Version); minor < running {
+		return catalogv1.Version{}, fmt.Errorf(
+			"spec.version is below the running %s: a cluster cannot be downgraded, so keep its minor or choose a higher one", c.running.Version)
+	}
+	version, err := c.Catalog.Version(minor)
+	return version, at("spec.version", err)
+}
+
+func (c *cluster) controlPlane(release string) infra.ControlPlaneParameters {
+	want := c.spec.ControlPlane
+	p := infra.ControlPlaneParameters{
+		Version:  release,
+		Host:     c.host(),
+		Replicas: want.Replicas,
+		Components: infra.ComponentSizes{
+			APIServer:         size(want.APIServer, "large"),
+			ControllerManager: size(want.ControllerManager, "micro"),
+			Scheduler:         size(want.Scheduler, "micro"),
+			Konnectivity:      size(want.Konnectivity.Server, "micro"),
+		},
+		// The Catalog's ranges are those of new clusters only.
+		Network:           cmp.Or(c.composed.Network, infra.Network(c.Catalog.Network)),
+		KubeconfigSecrets: []infra.KubeconfigSecret{{Name: names.KubeconfigSecret(c.Owner.Name), Key: names.KubeconfigKey}},
+		StorageClass:      c.spec.StorageClass,
+		VolumeRetention:   c.spec.VolumeRetention,
+		OIDC:              want.OIDC,
+		Maintenance:       c.spec.Maintenance,
+		Hibernation:       c.spec.Hibernation,
+	}
+	if c.Kind.Group == cozystackGroup {
+		p.KubeconfigSecrets = append(p.KubeconfigSecrets, infra.KubeconfigSecret{Name: c.Owner.Name + "-admin-kubeconfig", Key: "super-admin.conf"})
+	}
+	if ingress := c.spec.Addons.IngressNginx; ingress.Enabled && ingress.ExposeMethod != v1alpha1.ExposeLoadBalancer {
+		p.IngressHosts = ingress.Hosts
+	}
+	return p
+}
+
+func (c *cluster) host() string {
+	if c.spec.Host != "" || c.Catalog.BaseDomain == "" {
+		return c.spec.Host
+	}
+	return c.Owner.Name + "." + c.Owner.Namespace + "." + c.Catalog.BaseDomain
+}
+
+var presets = map[string]struct{ cpu, memory string }{
+	"nano":    {"250m", "128Mi"},
+	"micro":   {"500m", "256Mi"},
+	"small":   {"1", "512Mi"},
+	"medium":  {"1", "1Gi"},
+	"large":   {"2", "2Gi"},
+	"xlarge":  {"4", "4Gi"},
+	"2xlarge": {"8", "8Gi"},
+}
+
+// size needs a preset of its own, because the schema's default does not reach
+// a component that sets only its resources.
+func size(component v1alpha1.Component, defaultPreset string) *infra.Size {
+	preset := cmp.Or(presets[component.ResourcesPreset], presets[defaultPreset])
+	base := infra.Size{CPU: resource.MustParse(preset.cpu), Memory: resource.MustParse(preset.memory)}
+	return new(catalog.Override(base, component.Resources))
+}

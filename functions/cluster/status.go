@@ -1,0 +1,96 @@
+package cluster
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/apis/v1alpha1"
+	"github.com/skerry-dev/skerry/functions/compose"
+	"github.com/skerry-dev/skerry/internal/catalog"
+	"github.com/skerry-dev/skerry/internal/names"
+)
+
+func (c *cluster) status(children []compose.Child, warnings []string, refusal error) (v1alpha1.KubernetesClusterStatus, bool, error) {
+	r := &Report{}
+	r.Warnings = warnings
+	var errs []error
+	for _, child := range children {
+		progress, observed := c.Progress(child), c.Observed(child.Key)
+		if group, ok := strings.CutPrefix(child.Key, keyNodePool); ok {
+			errs = append(errs, c.reportPool(r, group, progress, observed))
+		} else if release, ok := strings.CutPrefix(child.Key, keyAddon); ok {
+			errs = append(errs, r.Addon(release, progress, observed))
+		} else if model, ok := strings.CutPrefix(child.Key, keyGPUDevice); ok {
+			r.Infrastructure("GPU "+model, progress)
+		} else {
+			c.reportControlPlane(r, progress, observed)
+		}
+	}
+
+	status := r.Finish(c.Input, c.previous, refusal)
+	switch {
+	case refusal != nil:
+	case c.running.Power == infra.PowerAsleep && status.ControlPlane.Ready:
+		// Asleep is what the spec asks for, whatever the addons still wait for.
+		status.Phase, status.Message = v1alpha1.ClusterHibernated, ""
+		return status, true, errors.Join(errs...)
+	case c.running.Power.Hibernating():
+		status.Phase = v1alpha1.ClusterHibernating
+	case status.Phase == v1alpha1.ClusterUpdating && (c.upgrading() || c.previous.Phase == v1alpha1.ClusterUpgrading):
+		status.Phase = v1alpha1.ClusterUpgrading
+	}
+	return status, status.Phase == v1alpha1.ClusterReady, errors.Join(errs...)
+}
+
+func (c *cluster) upgrading() bool {
+	return c.running.Version != "" && catalog.Minor(c.running.Version) < c.spec.Version
+}
+
+func (c *cluster) reportControlPlane(r *Report, progress v1alpha1.Progress, observed compose.Object) {
+	r.Infrastructure("control plane", progress)
+	r.ControlPlane = progress
+	r.Version, r.Endpoint, r.CertificatesExpire = c.running.Version, c.running.Endpoint, c.running.CertificatesExpire
+	if secret := names.KubeconfigSecret(c.Owner.Name); slices.Contains(c.running.KubeconfigSecrets, secret) {
+		r.KubeconfigSecret = secret
+	}
+	r.Pending = append(r.Pending, prefixed("control plane", c.running.Pending)...)
+	r.Warnings = append(r.Warnings, c.running.Warnings...)
+	for _, condition := range observed.Conditions() {
+		kind := xpv2.ConditionType(condition.Type)
+		if (kind == infra.TypeHostsOwned || kind == infra.TypeTunnel) && condition.Status == "False" {
+			r.Warnings = append(r.Warnings, condition.Message)
+		}
+	}
+}
+
+func (c *cluster) reportPool(r *Report, group string, progress v1alpha1.Progress, observed compose.Object) error {
+	var pool infra.NodePoolObservation
+	var gpus []infra.GPU
+	if err := errors.Join(
+		observed.Decode(&pool, "status", "atProvider"),
+		observed.Decode(&gpus, "spec", "forProvider", "gpus"),
+	); err != nil {
+		return err
+	}
+	r.NodeGroup(v1alpha1.NodeGroupStatus{
+		Name: group, Progress: progress,
+		DesiredNodes: pool.Desired, ReadyNodes: pool.Ready, UpToDateNodes: pool.UpToDate,
+		GPUs: pool.Ready * int32(len(gpus)),
+	})
+	subject := "node group " + group
+	r.Pending = append(r.Pending, prefixed(subject, pool.Pending)...)
+	r.Warnings = append(r.Warnings, prefixed(subject, pool.Warnings)...)
+	return nil
+}
+
+func prefixed(subject string, lines []string) []string {
+	var all []string
+	for _, line := range lines {
+		all = append(all, subject+": "+line)
+	}
+	return all
+}
