@@ -27,6 +27,8 @@ type commands struct {
 
 	Kubeconfig kubeconfigCommand `cmd:"" help:"Print a cluster's kubeconfig."`
 
+	Import importCommand `cmd:"" help:"Turn a Charmed Kubernetes bundle into a KubernetesCluster."`
+
 	Version kong.VersionFlag `help:"Print the version."`
 }
 

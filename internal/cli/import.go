@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/yaml"
+
+	"github.com/skerry-dev/skerry/internal/catalog"
+	"github.com/skerry-dev/skerry/internal/juju"
+	"github.com/skerry-dev/skerry/internal/manifest"
+)
+
+type importCommand struct {
+	File      string `arg:"" help:"The bundle, with any overlays as further documents, or - for standard input."`
+	Name      string `help:"The cluster's name. The default is the bundle's."`
+	Namespace string `short:"n" help:"The team's namespace. The default is to name none."`
+}
+
+func (c *importCommand) Validate() error {
+	for flag, value := range map[string]string{"--name": c.Name, "--namespace": c.Namespace} {
+		if value != "" && len(validation.IsDNS1123Label(value)) > 0 {
+			return fmt.Errorf("%s must be up to 63 lower-case letters, digits and dashes", flag)
+		}
+	}
+	return nil
+}
+
+func (c *importCommand) Run(streams *Streams) error {
+	bundle, err := c.read(streams.In)
+	if err != nil {
+		return err
+	}
+	cluster, notes, err := juju.Import(bundle, catalog.Defaults())
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.File, err)
+	}
+	cluster.Name, cluster.Namespace = cmp.Or(c.Name, cluster.Name), c.Namespace
+	text, err := yaml.Marshal(cluster)
+	if err != nil {
+		return err
+	}
+	for _, note := range notes {
+		streams.Notef("%s", printable(note.String()))
+	}
+	_, err = streams.Out.Write(text)
+	return err
+}
+
+// read stops one byte past the limit, which is enough to be refused.
+func (c *importCommand) read(in io.Reader) ([]byte, error) {
+	if c.File != manifest.Stdin {
+		file, err := os.Open(c.File)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		in = file
+	}
+	return io.ReadAll(io.LimitReader(in, juju.MaxSize+1))
+}

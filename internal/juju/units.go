@@ -1,0 +1,161 @@
+package juju
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/names"
+)
+
+// The API's limits.
+const (
+	maxAPIPods    = 16
+	maxNodes      = 1000
+	maxNodeGroups = 64
+)
+
+func (c *converter) controlPlane(app application) {
+	if c.spec.ControlPlane.Replicas > 0 {
+		c.note(NotCarried, app.path, "a cluster has one control plane; import a second cluster from a bundle of its own")
+		return
+	}
+	options := c.section(app.section, "options")
+	c.version(app, options)
+	c.spec.ControlPlane.Replicas = max(1, c.units(app, maxAPIPods))
+
+	limits := c.constraints(app)
+	c.spec.ControlPlane.APIServer.Resources = c.resources(limits)
+	if tags := c.tags(app, limits); len(tags) > 0 {
+		c.note(NotCarried, app.path, "the machine tags %q: the control plane runs as pods, which the host places", tags)
+	}
+	c.remainder(limits, "the control plane runs as pods, with no machine or disk; nothing to do")
+	c.remainder(options, "Kamaji configures the control plane; see controlPlane for what can be set")
+	c.remainder(app.section, "the control plane runs as pods, reached at host; nothing to do")
+}
+
+func (c *converter) worker(app application) {
+	name := dnsLabel(app.name)
+	if _, taken := c.spec.NodeGroups[name]; taken || name == "" || len(c.spec.NodeGroups) == maxNodeGroups {
+		c.fail(app.path, "it cannot become one of up to %d node groups with distinct names: rename it, or split the bundle", maxNodeGroups)
+		return
+	}
+	options := c.section(app.section, "options")
+	c.version(app, options)
+
+	// Juju does not autoscale, so the group starts as fixed as the application was.
+	units := c.units(app, maxNodes)
+	group := infra.NodeGroup{MinReplicas: units, MaxReplicas: units}
+	if units == 0 {
+		group.MaxReplicas = 1
+		c.note(Changed, app.path, "it has no units: its group scales from 0 to 1 node; raise maxReplicas for more")
+	}
+	limits := c.constraints(app)
+	group.Resources = c.resources(limits)
+	if disk := c.megabytes(limits, "root-disk"); disk != nil {
+		group.EphemeralStorage = *disk
+	}
+	group.HostSelector = c.hostSelector(app, c.tags(app, limits))
+	group.Labels = c.labels(options)
+	group.CloudInit = c.cloudInit(app, options)
+	if exposed, ingress := c.text(app.section, "expose"), c.text(options, "ingress"); isTrue(cmp.Or(ingress, exposed)) {
+		group.Roles = []infra.Role{infra.RoleIngress}
+		c.spec.Addons.IngressNginx.Enabled = true
+		c.note(Changed, app.path, "it was exposed, so its group runs ingress-nginx: list your host names in addons.ingressNginx.hosts")
+	}
+	c.spec.NodeGroups[name] = group
+
+	c.remainder(limits, "a node group has no such setting; narrow its hosts with hostSelector")
+	c.remainder(options, "set it up in the group's cloudInit, if you still need it")
+	c.remainder(app.section, "a node group has no such setting")
+}
+
+func (c *converter) units(app application, most int) int32 {
+	text := cmp.Or(c.text(app.section, "num_units"), "0")
+	units, err := strconv.ParseUint(text, 10, 16)
+	if err != nil || int(units) > most {
+		c.fail(app.pathOf("num_units"), "%q is not a whole number from 0 to %d", text, most)
+	}
+	return int32(units)
+}
+
+var channelTrack = regexp.MustCompile(`^v?(1\.[0-9]+)($|[./-])`)
+
+// version takes the first channel that names a minor: the snaps' before the
+// charm's, and the control plane's before the workers'.
+func (c *converter) version(app application, options section) {
+	snaps, charm := c.text(options, "channel"), c.text(app.section, "channel")
+	track := channelTrack.FindStringSubmatch(snaps)
+	if track == nil {
+		track = channelTrack.FindStringSubmatch(charm)
+	}
+	if track == nil {
+		if channel := cmp.Or(snaps, charm); channel != "" && c.spec.Version == "" {
+			c.note(Changed, app.path, "the channel %s names no version, so the Catalog's default holds: set version to choose one", channel)
+		}
+		return
+	}
+
+	minor := "v" + track[1]
+	if c.spec.Version != "" {
+		if minor != c.spec.Version {
+			c.note(Changed, app.path, "its channel has %s, but all nodes follow the cluster's version, %s", minor, c.spec.Version)
+		}
+		return
+	}
+	for _, offered := range append([]string{minor}, slices.Sorted(maps.Keys(c.catalog.Versions))...) {
+		if _, err := c.catalog.Version(offered); err == nil {
+			c.spec.Version = offered
+			break
+		}
+	}
+	if c.spec.Version != minor {
+		c.note(Changed, app.path, "version %s is not offered, so the cluster gets the oldest that is, %s: check your workloads' API versions against it", minor, c.spec.Version)
+	}
+}
+
+func (c *converter) tags(app application, limits section) []string {
+	machine := c.section(app.section, "machine")
+	tags := c.list(machine, "tags")
+	c.remainder(machine, "of a machine, only the tags carry over")
+	return append(tags, strings.FieldsFunc(c.text(limits, "tags"), func(r rune) bool { return r == ',' })...)
+}
+
+func (c *converter) hostSelector(app application, tags []string) map[string]string {
+	selector := map[string]string{}
+	for _, tag := range tags {
+		if label := dnsLabel(tag); label == "" || strings.HasPrefix(tag, "^") {
+			c.note(NotCarried, app.path, "the machine tag %q: a hostSelector names labels that hosts must have; label the other hosts instead", tag)
+		} else {
+			selector[names.HostTagPrefix+label] = "true"
+		}
+	}
+	for _, label := range slices.Sorted(maps.Keys(selector)) {
+		c.note(Changed, app.path, "its VMs run only on tagged hosts: kubectl label node HOST %s=true", label)
+	}
+	return selector
+}
+
+func (c *converter) labels(options section) map[string]string {
+	labels := map[string]string{}
+	for pair := range strings.FieldsSeq(c.text(options, "labels")) {
+		key, value, _ := strings.Cut(pair, "=")
+		if len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(value)) > 0 {
+			c.note(NotCarried, options.pathOf("labels"), "%q is not a valid label: correct it in the group's labels", pair)
+			continue
+		}
+		labels[key] = value
+	}
+	return labels
+}
+
+// isTrue reads a boolean of YAML 1.1, which Juju speaks.
+func isTrue(text string) bool {
+	return slices.Contains([]string{"true", "yes", "on", "y"}, strings.ToLower(text))
+}
