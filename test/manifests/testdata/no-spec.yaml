@@ -1,0 +1,5 @@
+# error holds: spec Required
+apiVersion: skerry.dev/v1alpha1
+kind: KubernetesCluster
+metadata:
+  name: web
