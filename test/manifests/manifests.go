@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,10 +33,12 @@ func (r Refusal) Check(t testing.TB, message string) {
 	}
 }
 
-// Examples returns the files under examples/.
+// Examples returns the files under examples/, but for what `skerry import` reads.
 func Examples(t testing.TB) []string {
 	t.Helper()
-	return yamlFiles(t, filepath.Join(source(t), "examples"))
+	return slices.DeleteFunc(yamlFiles(t, filepath.Join(source(t), "examples")), func(path string) bool {
+		return filepath.Base(filepath.Dir(path)) == "juju"
+	})
 }
 
 // Accepted returns the files that must pass, the examples among them.
