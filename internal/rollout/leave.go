@@ -118,7 +118,7 @@ func (p *planner) drain(m *Machine) string {
 	if len(m.Node.Pods) == 0 {
 		return "it is being drained"
 	}
-	return fmt.Sprintf("its drain waits for pod %s to stop or for its PodDisruptionBudget", some(m.Node.Pods))
+	return fmt.Sprintf("its drain waits for pod %s to stop or for its PodDisruptionBudget", Some(m.Node.Pods))
 }
 
 // awaited is true where more than the pool's own users wait for a machine to

@@ -172,8 +172,8 @@ func describe(s Stage) string {
 	}
 }
 
-// some names the first of a list and counts the rest.
-func some(names []string) string {
+// Some names the first of a list and counts the rest.
+func Some(names []string) string {
 	if len(names) == 1 {
 		return names[0]
 	}

@@ -82,6 +82,10 @@ type NodePoolObservation struct {
 	// +optional
 	OldestVersion string `json:"oldestVersion,omitempty"`
 
+	// LastSerial is the number in the name of the newest VM. No name is used twice.
+	// +optional
+	LastSerial int32 `json:"lastSerial,omitempty"`
+
 	// Pending lists the changes that wait for maintenance.
 	// +listType=atomic
 	// +optional

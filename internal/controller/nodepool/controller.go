@@ -1,0 +1,96 @@
+// Package nodepool reconciles NodePools. Observe reads the host and the tenant
+// and has the rollout planner decide; Update and Delete take its steps. This is
+// the only place that creates or deletes a VM.
+package nodepool
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	virtv1 "kubevirt.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/controller/scope"
+	"github.com/skerry-dev/skerry/internal/controller/setup"
+	"github.com/skerry-dev/skerry/internal/host"
+	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/rollout"
+	"github.com/skerry-dev/skerry/internal/tenant"
+)
+
+// Setup adds the NodePool controller of one scope.
+func Setup(mgr manager.Manager, o setup.Options, s scope.Scope) error {
+	kube, pools := mgr.GetClient(), s.NodePools
+	c := &controller{Options: o, scope: s, kube: kube, events: setup.NewRecorder(mgr, "nodepool-"+s.Name)}
+	b, reconciler := setup.Managed(mgr, o, s, pools, c)
+
+	return b.
+		Watches(s.ControlPlanes.New(), pools.ByControlPlane(kube), builder.WithPredicates(controlPlaneChanged())).
+		Watches(&catalogv1.Catalog{}, pools.All(kube)).
+		WatchesRawSource(o.Hosts.Watch(host.Owned, &virtv1.VirtualMachine{}, pools.ByHostLabel(kube, names.LabelNodePool))).
+		WatchesRawSource(o.Hosts.Watch(host.Owned, &virtv1.VirtualMachineInstance{}, pools.ByHostLabel(kube, names.LabelNodePool))).
+		WatchesRawSource(o.Hosts.Watch(host.Owned, &virtv1.VirtualMachine{}, c.unreadyNeighbours(), onlyDeletions())).
+		WatchesRawSource(o.Hosts.Watch(host.Shared, &corev1.ResourceQuota{}, c.unreadyNeighbours())).
+		WatchesRawSource(o.Hosts.Watch(host.Shared, &corev1.Node{}, pools.All(kube), hostOfferChanged())).
+		WatchesRawSource(o.Tenants.Watch(s, tenant.Nodes, func(ctx context.Context, controlPlane client.ObjectKey) []reconcile.Request {
+			return pools.RequestsUnder(ctx, kube, controlPlane)
+		})).
+		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+			c.queue = queue
+			return nil
+		})).
+		Complete(reconciler)
+}
+
+type controller struct {
+	setup.Options
+	scope  scope.Scope
+	kube   client.Client
+	events event.Recorder
+	queue  workqueue.TypedDelayingInterface[reconcile.Request]
+	// memories holds a *memory for each pool's key.
+	memories sync.Map
+}
+
+// memory is what one reconcile of a pool leaves for the next. A restart loses
+// it, which only makes waits start anew.
+type memory struct {
+	uid      types.UID
+	planner  rollout.Memory
+	consoles map[string]console
+	// reported is when the status last changed.
+	reported time.Time
+}
+
+// Connect reaches the host. It never dials the tenant, which may be dead.
+func (c *controller) Connect(ctx context.Context, pool scope.NodePool) (managed.TypedExternalClient[scope.NodePool], error) {
+	h, err := c.Hosts.Connect(ctx, pool)
+	if err != nil {
+		return nil, fmt.Errorf("cannot connect to the host: %w", err)
+	}
+	key := client.ObjectKeyFromObject(pool)
+	known, ok := c.memories.Load(key)
+	if !ok || known.(*memory).uid != pool.GetUID() {
+		known = &memory{uid: pool.GetUID()}
+		c.memories.Store(key, known)
+	}
+	return &pass{controller: c, host: h, memory: known.(*memory), resource: pool}, nil
+}
+
+// wakeIn goes to the queue itself, because the managed reconciler only backs
+// off while a resource is being deleted, and drains have deadlines then too.
+func (p *pass) wakeIn(d time.Duration) {
+	p.queue.AddAfter(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(p.resource)}, d)
+}

@@ -1,0 +1,96 @@
+package nodepool
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/kubectl/pkg/drain"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skerry-dev/skerry/internal/rollout"
+)
+
+// overdueSeconds is how long past its grace period a pod may take to go.
+const overdueSeconds = 300
+
+// findEvictable notes the pods that keep each retired machine.
+func (p *pass) findEvictable(ctx context.Context, machines []rollout.Machine) {
+	p.evictable = map[string][]corev1.Pod{}
+	for _, m := range machines {
+		if m.Retirement == nil || m.Deleting || m.Node == nil {
+			continue
+		}
+		helper := drain.Helper{
+			Ctx: ctx, Client: p.tenant.Clientset, Out: io.Discard, ErrOut: io.Discard,
+			Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true, SkipWaitForDeleteTimeoutSeconds: overdueSeconds,
+			AdditionalFilters: []drain.PodFilter{skipReturning(m.Retirement.At)},
+		}
+		found, errs := helper.GetPodsForDeletion(m.Name)
+		if len(errs) > 0 {
+			// Not knowing is not the same as none.
+			m.Node.Pods = []string{"(the tenant does not list them)"}
+			continue
+		}
+		p.evictable[m.Name] = found.Pods()
+		for _, pod := range found.Pods() {
+			m.Node.Pods = append(m.Node.Pods, pod.Namespace+"/"+pod.Name)
+		}
+	}
+}
+
+// skipReturning passes over pods that came during the drain and ignore a
+// cordon. Evicting them would only bring their successors.
+func skipReturning(began time.Time) drain.PodFilter {
+	return func(pod corev1.Pod) drain.PodDeleteStatus {
+		for _, t := range pod.Spec.Tolerations {
+			ignoresCordon := (t.Key == "" || t.Key == corev1.TaintNodeUnschedulable) && (t.Effect == "" || t.Effect == corev1.TaintEffectNoSchedule)
+			if ignoresCordon && pod.CreationTimestamp.After(began) {
+				return drain.MakePodDeleteStatusSkip()
+			}
+		}
+		return drain.MakePodDeleteStatusOkay()
+	}
+}
+
+// drain cordons a Node and asks once for each of its pods to go. It does not
+// wait: the planner says when to ask again.
+func (p *pass) drain(ctx context.Context, node string, ignoreBudgets bool) error {
+	if !p.world.Nodes[node].Spec.Unschedulable {
+		if err := p.patchNode(ctx, node, []byte(`{"spec":{"unschedulable":true}}`)); err != nil {
+			return fmt.Errorf("cannot cordon Node %s: %w", node, err)
+		}
+	}
+	var first error
+	for _, pod := range p.evictable[node] {
+		if pod.DeletionTimestamp != nil {
+			continue
+		}
+		err := client.IgnoreNotFound(p.evict(ctx, &pod, ignoreBudgets))
+		// Too many requests is how a disruption budget says not now.
+		if err != nil && !apierrors.IsTooManyRequests(err) && first == nil {
+			first = fmt.Errorf("cannot evict pod %s/%s from Node %s: %w", pod.Namespace, pod.Name, node, briefly(err))
+		}
+	}
+	return first
+}
+
+func (p *pass) evict(ctx context.Context, pod *corev1.Pod, ignoreBudgets bool) error {
+	core := p.tenant.Clientset.CoreV1()
+	options := metav1.NewPreconditionDeleteOptions(string(pod.UID))
+	if ignoreBudgets {
+		return core.Pods(pod.Namespace).Delete(ctx, pod.Name, *options)
+	}
+	// The typed client would sit out a budget's Retry-After, ten times over.
+	return core.RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
+		Body(&policyv1.Eviction{
+			TypeMeta:      metav1.TypeMeta{APIVersion: policyv1.SchemeGroupVersion.String(), Kind: "Eviction"},
+			ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
+			DeleteOptions: options,
+		}).MaxRetries(0).Do(ctx).Error()
+}

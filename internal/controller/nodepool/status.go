@@ -1,0 +1,141 @@
+package nodepool
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/kubevirt"
+	"github.com/skerry-dev/skerry/internal/rollout"
+	"github.com/skerry-dev/skerry/internal/workers"
+)
+
+const (
+	// ReasonHibernated is the reason of a Ready pool that has released its VMs.
+	ReasonHibernated xpv2.ConditionReason = "Hibernated"
+
+	maxUnsettled = 10
+	// progressEvery spaces out reports of mere progress, because Crossplane
+	// throttles a composite resource whose children change too often.
+	progressEvery = 2 * time.Second
+)
+
+func (p *pass) report() {
+	stored, observed := p.resource.Observation(), p.observation()
+	if meta.WasDeleted(p.resource) {
+		*stored = observed
+		return
+	}
+	ready := p.readiness(observed.Warnings).WithObservedGeneration(p.resource.GetGeneration())
+	if ready.Equal(p.wasReady) && equality.Semantic.DeepEqual(*stored, observed) {
+		return
+	}
+
+	now := p.Clock.Now()
+	urgent := ready.Status != p.wasReady.Status || ready.ObservedGeneration != p.wasReady.ObservedGeneration ||
+		observed.Waiting != stored.Waiting || observed.OldestVersion != stored.OldestVersion || observed.LastSerial != stored.LastSerial
+	if wait := p.memory.reported.Add(progressEvery).Sub(now); wait > 0 && !urgent {
+		p.wakeIn(wait)
+		return
+	}
+	*stored, p.memory.reported = observed, now
+	p.resource.SetConditions(ready)
+}
+
+// refuse puts an obstacle in the Ready condition, which is the one that a cluster shows.
+func (p *pass) refuse(stage xpv2.ConditionReason, obstacle error) {
+	// Going back first keeps the time of an obstacle that was already there.
+	p.resource.SetConditions(p.wasReady)
+	p.resource.SetConditions(unready(stage, obstacle.Error()).WithObservedGeneration(p.resource.GetGeneration()))
+}
+
+func unready(stage xpv2.ConditionReason, message string) xpv2.Condition {
+	c := xpv2.Unavailable().WithMessage(message)
+	c.Reason = stage
+	return c
+}
+
+func (p *pass) readiness(warnings []string) xpv2.Condition {
+	r := p.plan.Report
+	switch {
+	case r.Stage == rollout.StageAsleep:
+		c := xpv2.Available().WithMessage(r.Message)
+		c.Reason = ReasonHibernated
+		return c
+	case r.Stage == rollout.StageReady && len(p.undressed) > 0:
+		return unready(infra.StageRollout, "setting the nodes' labels and taints")
+	case r.Stage == rollout.StageReady:
+		return xpv2.Available()
+	case r.Stage == rollout.StageControlPlane && p.obstacle != "":
+		return unready(infra.StageControlPlane, p.obstacle)
+	case r.Stage == rollout.StageCapacity && len(warnings) > 0:
+		return unready(infra.StageCapacity, strings.Join(warnings, "; ")+"; "+r.Message)
+	}
+	return unready(reasonFor(r.Stage), r.Message)
+}
+
+func reasonFor(stage rollout.Stage) xpv2.ConditionReason {
+	switch stage {
+	case rollout.StageControlPlane:
+		return infra.StageControlPlane
+	case rollout.StageCapacity:
+		return infra.StageCapacity
+	case rollout.StageBoot, rollout.StageRestarted:
+		return infra.StageBoot
+	case rollout.StageJoin:
+		return infra.StageJoin
+	case rollout.StageNetwork, rollout.StageLost:
+		return infra.StageNetwork
+	case rollout.StageGPUDriver:
+		return infra.StageGPUDriver
+	default:
+		return infra.StageRollout
+	}
+}
+
+//nolint:gosec // Every count here is bounded by the schema.
+func (p *pass) observation() infra.NodePoolObservation {
+	r := p.plan.Report
+	o := infra.NodePoolObservation{
+		Ready: int32(r.Ready), UpToDate: int32(r.UpToDate), Waiting: int32(r.Waiting),
+		LastSerial: p.resource.Observation().LastSerial,
+		Pending:    pending(r.Changes),
+		Warnings:   p.pool.Warnings(p.world.Room.Hosts),
+	}
+	if p.world.Mode == rollout.Run {
+		o.Desired = p.pool.Spec.DesiredReplicas()
+	}
+	for i := range p.world.Fleet.VMs {
+		vm := &p.world.Fleet.VMs[i]
+		o.LastSerial = max(o.LastSerial, int32(kubevirt.SerialOf(vm)))
+		if version := vm.Labels[kubevirt.LabelVersion]; o.OldestVersion == "" || workers.Older(version, o.OldestVersion) {
+			o.OldestVersion = version
+		}
+	}
+	for _, s := range r.Unsettled[:min(len(r.Unsettled), maxUnsettled)] {
+		o.Unsettled = append(o.Unsettled, infra.NodeStanding{Name: s.Machine, Stage: string(s.Stage), Message: s.Message})
+	}
+	return o
+}
+
+// pending sums up, by cause, the replacements that may not start yet.
+func pending(changes []rollout.Change) []string {
+	waiting := map[rollout.Cause][]string{}
+	for _, change := range changes {
+		if !change.Due {
+			waiting[change.Cause] = append(waiting[change.Cause], change.Machine)
+		}
+	}
+	var lines []string
+	for _, cause := range []rollout.Cause{rollout.CauseVersion, rollout.CauseTemplate, rollout.CauseCatalog} {
+		if machines := waiting[cause]; len(machines) > 0 {
+			lines = append(lines, fmt.Sprintf("replace node %s: %s", rollout.Some(machines), cause.Explain()))
+		}
+	}
+	return lines
+}

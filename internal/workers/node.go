@@ -1,0 +1,113 @@
+package workers
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/skerry-dev/skerry/internal/kubevirt"
+	"github.com/skerry-dev/skerry/internal/names"
+)
+
+// annotationClaims, on a Node, lists the labels and taints that come from its
+// group. Those that others put there are left alone.
+const annotationClaims = "skerry.dev/from-node-group"
+
+// NodeLabels are the labels that the pool gives a new node.
+func (p Pool) NodeLabels() map[string]string {
+	labels := p.liveLabels()
+	if isLabelValue(p.Spec.InstanceType) {
+		labels[corev1.LabelInstanceTypeStable] = p.Spec.InstanceType
+	}
+	return labels
+}
+
+// liveLabels are those that follow the spec on a running node.
+func (p Pool) liveLabels() map[string]string {
+	labels := map[string]string{}
+	maps.Copy(labels, p.Spec.Labels)
+	for _, role := range p.Spec.Roles {
+		labels[names.RolePrefix+string(role)] = ""
+	}
+	if isLabelValue(p.Group) {
+		labels[names.LabelNodeGroup] = p.Group
+	}
+	return labels
+}
+
+func isLabelValue(s string) bool { return s != "" && len(validation.IsValidLabelValue(s)) == 0 }
+
+// NodeTaints are the taints of the pool's nodes.
+func (p Pool) NodeTaints() []corev1.Taint {
+	var taints []corev1.Taint
+	for _, t := range p.Spec.Taints {
+		taints = append(taints, corev1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect})
+	}
+	return taints
+}
+
+type claims struct {
+	Labels []string `json:"labels,omitempty"`
+	Taints []string `json:"taints,omitempty"`
+}
+
+func taintID(t corev1.Taint) string { return t.Key + ":" + string(t.Effect) }
+
+func (p Pool) claims() claims {
+	c := claims{Labels: slices.Sorted(maps.Keys(p.liveLabels()))}
+	for _, t := range p.NodeTaints() {
+		c.Taints = append(c.Taints, taintID(t))
+	}
+	slices.Sort(c.Taints)
+	return c
+}
+
+func (c claims) String() string {
+	encoded, _ := json.Marshal(c) // Lists of strings always encode.
+	return string(encoded)
+}
+
+// Dress returns the node as the spec wants it, or nil if it already is so.
+// registered is what its VM was told to register with, which may be older.
+func (p Pool) Dress(node *corev1.Node, registered string) *corev1.Node {
+	var had claims
+	if json.Unmarshal([]byte(node.Annotations[annotationClaims]), &had) != nil {
+		_ = json.Unmarshal([]byte(registered), &had) // With neither, nothing is taken away.
+	}
+
+	dressed := node.DeepCopy()
+	for _, key := range had.Labels {
+		delete(dressed.Labels, key)
+	}
+	for key, value := range p.liveLabels() {
+		metav1.SetMetaDataLabel(&dressed.ObjectMeta, key, value)
+	}
+	dressed.Spec.Taints = mergeTaints(dressed.Spec.Taints, had.Taints, p.NodeTaints())
+	metav1.SetMetaDataAnnotation(&dressed.ObjectMeta, annotationClaims, p.claims().String())
+	metav1.SetMetaDataAnnotation(&dressed.ObjectMeta, kubevirt.AnnotationHostNamespace, p.Namespace)
+
+	if equality.Semantic.DeepEqual(node.ObjectMeta, dressed.ObjectMeta) && equality.Semantic.DeepEqual(node.Spec, dressed.Spec) {
+		return nil
+	}
+	return dressed
+}
+
+// mergeTaints keeps the order of the taints that stay, so that it settles.
+func mergeTaints(present []corev1.Taint, had []string, want []corev1.Taint) []corev1.Taint {
+	present = slices.DeleteFunc(present, func(t corev1.Taint) bool {
+		return slices.Contains(had, taintID(t)) && !slices.ContainsFunc(want, func(w corev1.Taint) bool { return w.MatchTaint(&t) })
+	})
+	for _, w := range want {
+		if i := slices.IndexFunc(present, func(t corev1.Taint) bool { return w.MatchTaint(&t) }); i >= 0 {
+			present[i].Value = w.Value
+		} else {
+			present = append(present, w)
+		}
+	}
+	return present
+}
