@@ -22,7 +22,11 @@ func Defaults() *Catalog {
 		Network:       v1alpha1.Network{PodCIDR: "10.243.0.0/16", ServiceCIDR: "10.95.0.0/16"},
 		Ingress:       v1alpha1.Ingress{Port: 443},
 		ControlPlanes: v1alpha1.ControlPlanes{ServiceType: corev1.ServiceTypeClusterIP},
-		Nodes:         v1alpha1.Nodes{ScaleDownAfter: &metav1.Duration{Duration: 10 * time.Minute}},
+		Nodes: v1alpha1.Nodes{
+			ScaleDownAfter: &metav1.Duration{Duration: 10 * time.Minute},
+			TokenLifetime:  "15m", JoinTimeout: "15m", StartupTimeout: "30m", UnreadyTimeout: "5m",
+			RepairBackoff: "1m", CapacityTimeout: "1m", DetachTimeout: "5m", EvacuationTimeout: "10m",
+		},
 	})}
 }
 

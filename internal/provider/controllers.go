@@ -2,6 +2,7 @@ package provider
 
 import (
 	"github.com/skerry-dev/skerry/internal/controller/config"
+	"github.com/skerry-dev/skerry/internal/controller/nodepool"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
 )
 
@@ -9,5 +10,6 @@ import (
 func controllers(_ Settings) []setup.Controller {
 	return []setup.Controller{
 		config.Setup,
+		nodepool.Setup,
 	}
 }

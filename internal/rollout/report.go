@@ -84,7 +84,7 @@ func (s Standing) rank() int {
 func (p *planner) verdict(r Report) (Stage, string) {
 	pending := func(c Change) bool { return c.Due || c.Cause != CauseCatalog }
 	switch {
-	case p.pool.Mode == Hibernate && len(p.machines) == 0:
+	case p.pool.Mode == Hibernate && len(p.machines) == 0 && (len(p.remnants) == 0 || !p.reachable):
 		return StageAsleep, "the cluster is hibernating"
 	case p.pool.Mode == Run && !p.reachable:
 		return StageControlPlane, "waiting for the tenant API; no node is added, replaced or repaired until it answers"

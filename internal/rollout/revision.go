@@ -24,6 +24,20 @@ const (
 	CauseCatalog  Cause = "Catalog"
 )
 
+// Explain puts a cause in a user's words.
+func (c Cause) Explain() string {
+	switch c {
+	case CauseCA:
+		return "the cluster's certificate authority changed"
+	case CauseVersion:
+		return "the Kubernetes version changed"
+	case CauseTemplate:
+		return "the group's size, disk, GPUs, hostSelector or cloudInit changed"
+	default:
+		return "the Catalog offers another patch, image or size"
+	}
+}
+
 // A Change is the replacement of a machine that is out of date.
 type Change struct {
 	Machine string

@@ -34,6 +34,7 @@ func (p Pool) liveLabels() map[string]string {
 	for _, role := range p.Spec.Roles {
 		labels[names.RolePrefix+string(role)] = ""
 	}
+	labels[names.LabelNodePool] = p.Name
 	if isLabelValue(p.Group) {
 		labels[names.LabelNodeGroup] = p.Group
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // reservedLabels say what a node is, so a group cannot choose them.
-var reservedLabels = []string{corev1.LabelHostname, corev1.LabelOSStable, corev1.LabelArchStable, corev1.LabelInstanceTypeStable, names.LabelNodeGroup}
+var reservedLabels = []string{corev1.LabelHostname, corev1.LabelOSStable, corev1.LabelArchStable, corev1.LabelInstanceTypeStable, names.LabelNodeGroup, names.LabelNodePool}
 
 // Validate refuses what the schema cannot check and no node could carry. The
 // error starts with the field's name.

@@ -38,7 +38,8 @@ func (p *pass) report() {
 
 	now := p.Clock.Now()
 	urgent := ready.Status != p.wasReady.Status || ready.ObservedGeneration != p.wasReady.ObservedGeneration ||
-		observed.Waiting != stored.Waiting || observed.OldestVersion != stored.OldestVersion || observed.LastSerial != stored.LastSerial
+		observed.Desired != stored.Desired || observed.Waiting != stored.Waiting ||
+		observed.OldestVersion != stored.OldestVersion || observed.LastSerial != stored.LastSerial
 	if wait := p.memory.reported.Add(progressEvery).Sub(now); wait > 0 && !urgent {
 		p.wakeIn(wait)
 		return

@@ -580,6 +580,11 @@ spec:
                       for.
                     format: int32
                     type: integer
+                  lastSerial:
+                    description: LastSerial is the number in the name of the newest
+                      VM. No name is used twice.
+                    format: int32
+                    type: integer
                   oldestVersion:
                     description: OldestVersion is the lowest Kubernetes release among
                       the VMs.

@@ -32,6 +32,10 @@ rules:
   - apiGroups: [""]
     resources: [nodes, pods, resourcequotas]
     verbs: [get, list, watch]
+  # A worker's console says why it has not joined.
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
 
   # KubeVirt's list of permitted GPUs.
   - apiGroups: [kubevirt.io]
