@@ -41,7 +41,7 @@ func (r *Report) Addon(release string, progress v1alpha1.Progress, observed comp
 	chart := observed.Text("spec", "forProvider", "chart", "name")
 	r.Addons = append(r.Addons, v1alpha1.AddonStatus{Name: release, Progress: progress, Version: strings.TrimPrefix(addon.Chart, chart+"-")})
 
-	progress.Stage = string(infra.StageAddon)
+	progress.Stage, progress.Message = string(infra.StageAddon), strings.TrimPrefix(progress.Message, release+": ")
 	if addon.State == infra.AddonFailed || addon.State == infra.AddonConflict {
 		r.failedAddons = appendUnready(r.failedAddons, release, progress)
 	} else {

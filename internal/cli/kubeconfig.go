@@ -3,9 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
+	"net/url"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
@@ -43,6 +48,30 @@ func (c *kubeconfigCommand) Run(ctx context.Context, streams *Streams) error {
 	if len(secret.Data[names.KubeconfigKey]) == 0 {
 		return fmt.Errorf("the Secret %s has no key %s: try again when the cluster is Ready", secret.Name, names.KubeconfigKey)
 	}
-	_, err = streams.Out.Write(secret.Data[names.KubeconfigKey])
+	kubeconfig, err := throughProxy(secret.Data[names.KubeconfigKey], host.config)
+	if err != nil {
+		return err
+	}
+	_, err = streams.Out.Write(kubeconfig)
 	return err
+}
+
+// throughProxy passes the host's proxy-url on: a tenant's API runs on the host,
+// so whoever needs a proxy for the one needs it for the other.
+func throughProxy(kubeconfig []byte, host *rest.Config) ([]byte, error) {
+	if host.Proxy == nil {
+		return kubeconfig, nil
+	}
+	proxy, err := host.Proxy(&http.Request{URL: &url.URL{}})
+	if err != nil {
+		return nil, fmt.Errorf("cannot tell the host's proxy: %w", err)
+	}
+	config, err := clientcmd.Load(kubeconfig)
+	if err != nil {
+		return nil, errors.New("the Secret holds no kubeconfig: delete it, and Skerry publishes it again")
+	}
+	for _, cluster := range config.Clusters {
+		cluster.ProxyURL = proxy.String()
+	}
+	return clientcmd.Write(*config)
 }

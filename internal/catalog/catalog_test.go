@@ -1,0 +1,67 @@
+package catalog_test
+
+import (
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/catalog"
+)
+
+func overlay(t *testing.T, spec string) *catalog.Catalog {
+	t.Helper()
+	var admin v1alpha1.CatalogSpec
+	if err := yaml.UnmarshalStrict([]byte(spec), &admin); err != nil {
+		t.Fatal(err)
+	}
+	merged, err := catalog.Overlay(admin)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return merged
+}
+
+func TestAnOverlayKeepsWhatItDoesNotName(t *testing.T) {
+	c := overlay(t, "{versions: {v1.34: {image: mine}}, instanceTypes: {u1.medium: {memory: 5Gi}}}")
+	if v, err := c.Version("v1.34"); err != nil || v.Image != "mine" || !strings.HasPrefix(v.Patch, "v1.34.") {
+		t.Errorf("got %+v, %v", v, err)
+	}
+	if size, err := c.Size("u1.medium", infra.Resources{}); err != nil || size.CPU.String() != "1" || size.Memory.String() != "5Gi" {
+		t.Errorf("got %+v, %v", size, err)
+	}
+	if v, _ := catalog.Defaults().Version("v1.34"); v.Image == "mine" {
+		t.Error("the overlay changed the defaults")
+	}
+}
+
+func TestWhatIsWithdrawnIsNoChoice(t *testing.T) {
+	_, err := overlay(t, "versions: {v1.30: {disabled: true}, v1.36: {patch: v1.36.0}}").Version("v1.30")
+	if err == nil || !strings.HasSuffix(err.Error(), "choose one of v1.31, v1.32, v1.33, v1.34, v1.35") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAMediatedModelLosesItsPCISelector(t *testing.T) {
+	model, err := overlay(t, "gpus: {nvidia.com/AD102GL_L40S: {mdevNameSelector: L40S-12Q}}").GPU("nvidia.com/AD102GL_L40S")
+	if err != nil || model.PCIVendorSelector != "" {
+		t.Errorf("got %+v, %v", model, err)
+	}
+}
+
+func TestAMirrorReplacesTheRegistry(t *testing.T) {
+	c := overlay(t, "mirror: {images: mirror.example.com/all/}")
+	for image, want := range map[string]string{
+		"busybox:1":                  "library/busybox:1",
+		"grafana/alloy":              "grafana/alloy",
+		"quay.io/cilium/cilium@sha":  "cilium/cilium@sha",
+		"localhost:5000/a":           "a",
+		"mirror.example.com/all/a/b": "a/b",
+	} {
+		if got := c.MirrorImage(image); got != "mirror.example.com/all/"+want {
+			t.Errorf("%s became %s", image, got)
+		}
+	}
+}
