@@ -74,6 +74,14 @@ rules:
     resourceNames: [skerry-in-use]
     verbs: [get, create, patch]
 
+  # Drains and uninstalls are skipped once a cluster is being deleted.
+  - apiGroups: [skerry.dev]
+    resources: [kubernetesclusters, xkubernetesclusters]
+    verbs: [get]
+  - apiGroups: [apps.cozystack.io]
+    resources: [kuberneteses]
+    verbs: [get]
+
   # A usage goes with its managed resource.
   - apiGroups: [infra.m.skerry.dev, infra.skerry.dev]
     resources: [providerconfigusages]
