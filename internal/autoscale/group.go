@@ -53,7 +53,7 @@ type template struct {
 
 func newGroup(g Group, nodes []Node, daemons []*resident) *group {
 	out := &group{Group: g}
-	labels, allocatable := overlay(g.GPULabels, g.Labels), overlay(g.Allocatable, g.GPUs)
+	labels, allocatable := overlay(g.LikelyLabels, g.Labels), overlay(g.Allocatable, g.GPUs)
 	out.fromSpec = newTemplate(labels, g.Taints, allocatable, daemons)
 	out.next = out.fromSpec
 	for _, n := range nodes {

@@ -51,9 +51,9 @@ func (m *model) placements() []Placement {
 		if mv.pod == nil || mv.pod.daemon {
 			continue
 		}
-		p := Placement{Pod: mv.pod.Pod, Node: mv.node.name}
-		if mv.node.group != nil {
-			p.Group = mv.node.group.Name
+		p := Placement{Pod: mv.pod.Pod, Node: mv.node.name, Future: mv.node.source == nil}
+		if g := mv.node.group; g != nil {
+			p.Group, p.Waiting = g.Name, mv.node.stage == proposed && g.Waiting > 0
 		}
 		placed = append(placed, p)
 	}

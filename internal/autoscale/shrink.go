@@ -137,7 +137,7 @@ func (s *shrinker) consider(n *node) {
 // havensFor leaves out GPU nodes, which would then be kept for the wrong
 // reason, unless the pods come from one.
 func (s *shrinker) havensFor(n *node) []*node {
-	return slices.DeleteFunc(slices.Clone(s.havens), func(h *node) bool { return h.hasGPUs() && !n.hasGPUs() })
+	return slices.DeleteFunc(slices.Clone(s.havens), func(h *node) bool { return h == n || h.hasGPUs() && !n.hasGPUs() })
 }
 
 // rehouse finds future nodes without GPUs for the last pods on a GPU node.

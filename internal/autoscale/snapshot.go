@@ -48,8 +48,9 @@ type Group struct {
 	// GPUs is what a new node offers once its driver is up.
 	GPUs corev1.ResourceList
 
-	// GPULabels are the labels that it gains at the same time.
-	GPULabels map[string]string
+	// LikelyLabels are those that its agents are expected to add. A running
+	// node's own take their place.
+	LikelyLabels map[string]string
 }
 
 // A Node is a node that has registered with the cluster.
@@ -104,6 +105,10 @@ type Placement struct {
 
 	// Node is a made-up name if the node has yet to register.
 	Node string
+
+	// Future is true if the node has yet to register, and Waiting if the host
+	// has no capacity for it.
+	Future, Waiting bool
 }
 
 // An Unplaced pod stays pending.

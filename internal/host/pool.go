@@ -74,6 +74,17 @@ func (p *Pool) Own() (*Host, error) {
 	return p.connection(xpv2.SecretKeySelector{}, [sha256.Size]byte{}, p.own)
 }
 
+// Connected returns every host that has been used since the provider started.
+func (p *Pool) Connected() []*Host {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	hosts := make([]*Host, 0, len(p.hosts))
+	for _, known := range p.hosts {
+		hosts = append(hosts, known.Host)
+	}
+	return hosts
+}
+
 func (p *Pool) connection(key xpv2.SecretKeySelector, credentials [sha256.Size]byte, config *rest.Config) (*Host, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

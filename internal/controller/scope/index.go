@@ -35,8 +35,8 @@ func (s Scope) Index(ctx context.Context, cache client.FieldIndexer) error {
 }
 
 // Under lists, from the cache, the NodePools or Addons of a ControlPlane.
-func (k Kind[T]) Under(ctx context.Context, cache client.Reader, controlPlane client.ObjectKey) ([]T, error) {
-	return k.List(ctx, cache, client.MatchingFields{indexControlPlane: controlPlane.Namespace + "/" + controlPlane.Name})
+func (k Kind[T]) Under(ctx context.Context, cache client.Reader, controlPlane client.ObjectKey, options ...client.ListOption) ([]T, error) {
+	return k.List(ctx, cache, append(options, client.MatchingFields{indexControlPlane: controlPlane.Namespace + "/" + controlPlane.Name})...)
 }
 
 // RequestsUnder asks for each NodePool or Addon of a ControlPlane to be reconciled.

@@ -1,0 +1,121 @@
+// Package autoscaler sizes all node pools of each cluster together. It only
+// writes their replicas: the pools create, drain and delete the VMs.
+package autoscaler
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	virtv1 "kubevirt.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/autoscale"
+	"github.com/skerry-dev/skerry/internal/controller/scope"
+	"github.com/skerry-dev/skerry/internal/controller/setup"
+	"github.com/skerry-dev/skerry/internal/host"
+	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/tenant"
+)
+
+// patience bounds one pass over a cluster: reading it, planning and writing.
+const patience = 30 * time.Second
+
+// A reconciler's requests name ControlPlanes.
+type reconciler struct {
+	setup.Options
+	kube     client.Client
+	scope    scope.Scope
+	events   event.Recorder
+	memories memories
+}
+
+// Setup adds the controller.
+func Setup(mgr manager.Manager, o setup.Options, s scope.Scope) error {
+	kube := mgr.GetClient()
+	itself := func(_ context.Context, key client.ObjectKey) []reconcile.Request {
+		return []reconcile.Request{{NamespacedName: key}}
+	}
+	return builder.ControllerManagedBy(mgr).
+		Named("autoscaler-"+s.Name).
+		WithOptions(o.ControllerOptions()).
+		For(s.ControlPlanes.New()).
+		Watches(s.NodePools.New(), scope.ToControlPlane()).
+		Watches(s.Addons.New(), scope.ToControlPlane(), builder.WithPredicates(predicate.AnnotationChangedPredicate{})).
+		Watches(&catalogv1.Catalog{}, s.ControlPlanes.All(kube)).
+		WatchesRawSource(o.Hosts.Watch(host.Owned, &virtv1.VirtualMachine{}, s.ControlPlanes.ByHostLabel(kube, names.LabelControlPlane))).
+		WatchesRawSource(o.Tenants.Watch(s, tenant.Nodes, itself)).
+		WatchesRawSource(o.Tenants.Watch(s, tenant.UnscheduledPods, itself)).
+		Complete(&reconciler{Options: o, kube: kube, scope: s, events: setup.NewRecorder(mgr, "autoscaler")})
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	key := request.NamespacedName
+	controlPlane, err := r.scope.ControlPlanes.Get(ctx, r.kube, key)
+	if apierrors.IsNotFound(err) {
+		r.memories.forget(key)
+		r.Tenants.Forget(key) // A pass may have reconnected while it was being deleted.
+		return reconcile.Result{}, nil
+	}
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	observed := controlPlane.Observation()
+	if meta.WasDeleted(controlPlane) || meta.IsPaused(controlPlane) || observed.Power.Hibernating() || !observed.Serving {
+		return reconcile.Result{}, nil
+	}
+
+	memory, began := r.memories.of(key), r.Clock.Now()
+	if rest := memory.restUntil.Sub(began); rest > 0 {
+		return reconcile.Result{RequeueAfter: rest}, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	next, err := r.scale(ctx, controlPlane, memory)
+	took := r.Clock.Since(began)
+	memory.rest(began, took)
+	passSeconds.Observe(took.Seconds())
+
+	switch {
+	case errors.Is(err, tenant.ErrUnavailable):
+		return reconcile.Result{RequeueAfter: longestScan}, nil
+	case apierrors.IsConflict(err):
+		return reconcile.Result{RequeueAfter: shortestScan}, nil
+	case errors.Is(err, autoscale.ErrFull):
+		r.events.Event(controlPlane, event.Warning("AutoscalingStopped", err))
+		memory.restUntil = r.Clock.Now().Add(longestRest)
+		return reconcile.Result{RequeueAfter: longestRest}, nil
+	}
+	return reconcile.Result{RequeueAfter: next}, err
+}
+
+// scale makes one pass, and says how soon the next is due if nothing happens.
+func (r *reconciler) scale(ctx context.Context, controlPlane scope.ControlPlane, memory *memory) (time.Duration, error) {
+	c, err := r.observe(ctx, controlPlane)
+	if err != nil {
+		return 0, err
+	}
+	c.snapshot.Workload = autoscale.NewWorkload()
+	if len(c.pending) > 0 || c.mayShrink() {
+		if c.snapshot.Workload, err = readWorkload(ctx, c.tenant.Clientset, c.pending); err != nil {
+			return 0, err
+		}
+	}
+	plan, err := autoscale.Decide(ctx, c.snapshot)
+	if err != nil {
+		return 0, err
+	}
+	if err := errors.Join(r.resize(ctx, c, plan), c.storeIdleTimes(ctx, plan)); err != nil {
+		return 0, err
+	}
+	c.tell(ctx, plan, memory)
+	return c.nextScan(plan), nil
+}

@@ -1,0 +1,73 @@
+package autoscaler
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	virtv1 "kubevirt.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skerry-dev/skerry/internal/autoscale"
+	"github.com/skerry-dev/skerry/internal/bootstrap"
+	"github.com/skerry-dev/skerry/internal/controller/scope"
+	"github.com/skerry-dev/skerry/internal/gpushare"
+	"github.com/skerry-dev/skerry/internal/kubevirt"
+)
+
+// groupOf describes a pool, and its next node, from its spec and status alone.
+func groupOf(pool scope.NodePool, layout gpushare.Layout, idleTime time.Duration) autoscale.Group {
+	spec, observed := pool.Parameters(), pool.Observation()
+	g := autoscale.Group{
+		Name: scope.GroupOf(pool),
+		Min:  int(spec.MinReplicas), Max: int(spec.MaxReplicas), Replicas: int(spec.DesiredReplicas()),
+		IdleTime:    idleTime,
+		Labels:      map[string]string{corev1.LabelOSStable: "linux"},
+		Taints:      scope.NodeTaints(pool),
+		Allocatable: bootstrap.Allocatable(spec.Size.CPU, spec.Size.Memory, spec.EphemeralStorage),
+		// A running node corrects these.
+		LikelyLabels: map[string]string{corev1.LabelArchStable: "amd64"},
+	}
+	maps.Copy(g.Labels, scope.NodeLabels(pool))
+	if spec.ScaleDownAfter != nil {
+		g.IdleTime = spec.ScaleDownAfter.Duration
+	}
+	if observed.Waiting > 0 {
+		// The status may be of an earlier size. What had capacity then still has.
+		g.Waiting = max(0, g.Replicas-int(observed.Desired-observed.Waiting))
+	}
+	if len(spec.GPUs) > 0 {
+		g.GPUs = layout.Offer(g.Labels, len(spec.GPUs))
+		g.LikelyLabels["nvidia.com/gpu.present"] = "true"
+		g.LikelyLabels["nvidia.com/gpu.count"] = strconv.Itoa(len(spec.GPUs))
+	}
+	if frozen(pool) {
+		g.Min, g.Max = g.Replicas, g.Replicas
+	}
+	return g
+}
+
+// frozen reports whether the provider has been told not to change a pool.
+func frozen(pool scope.NodePool) bool {
+	policies := pool.GetManagementPolicies()
+	return meta.IsPaused(pool) ||
+		!slices.Contains(policies, xpv2.ManagementActionAll) && !slices.Contains(policies, xpv2.ManagementActionUpdate)
+}
+
+// sizedAs reports whether a VM has what a new one of the pool would have.
+func sizedAs(vm *virtv1.VirtualMachine, pool scope.NodePool) bool {
+	spec := pool.Parameters()
+	next := kubevirt.Worker{Size: bootstrap.Size{CPU: spec.Size.CPU, Memory: spec.Size.Memory, Disk: spec.EphemeralStorage}}
+	for _, gpu := range spec.GPUs {
+		next.GPUs = append(next.GPUs, gpu.Name)
+	}
+	return equality.Semantic.DeepEqual(kubevirt.Footprint(vm), kubevirt.Footprint(next.VirtualMachine()))
+}
+
+func byName[T client.Object](a, b T) int { return strings.Compare(a.GetName(), b.GetName()) }

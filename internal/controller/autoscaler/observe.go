@@ -1,0 +1,166 @@
+package autoscaler
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	corev1 "k8s.io/api/core/v1"
+	virtv1 "kubevirt.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skerry-dev/skerry/internal/autoscale"
+	"github.com/skerry-dev/skerry/internal/catalog"
+	"github.com/skerry-dev/skerry/internal/controller/scope"
+	"github.com/skerry-dev/skerry/internal/gpushare"
+	"github.com/skerry-dev/skerry/internal/host"
+	"github.com/skerry-dev/skerry/internal/kubevirt"
+	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/tenant"
+)
+
+// annotationIdleSince, on a VM, says since when its node has been unneeded.
+// It is kept on the host, where a restart does not lose it and a tenant
+// cannot set it.
+const annotationIdleSince = "skerry.dev/idle-since"
+
+// A cluster is what the caches hold of one cluster.
+type cluster struct {
+	host   *host.Host
+	tenant *tenant.Cluster
+	// pools are keyed by their groups' names in the snapshot.
+	pools map[string]scope.NodePool
+	// vms belong to the cache.
+	vms      map[string]*virtv1.VirtualMachine
+	pending  []*corev1.Pod
+	snapshot autoscale.Snapshot
+}
+
+func (r *reconciler) observe(ctx context.Context, controlPlane scope.ControlPlane) (*cluster, error) {
+	c := &cluster{pools: map[string]scope.NodePool{}, snapshot: autoscale.Snapshot{Now: r.Clock.Now()}}
+	var err error
+	if c.host, err = r.Hosts.Connect(ctx, controlPlane); err != nil {
+		return nil, err
+	}
+	if c.tenant, err = r.Tenants.Connect(ctx, c.host, controlPlane); err != nil {
+		return nil, err
+	}
+	if c.pending, err = c.tenant.UnscheduledPods(); err != nil {
+		return nil, err
+	}
+	nodes, err := c.tenant.Nodes()
+	if err != nil {
+		return nil, err
+	}
+	if c.vms, err = listVMs(ctx, c.host, controlPlane); err != nil {
+		return nil, err
+	}
+	if err := r.observeGroups(ctx, c, client.ObjectKeyFromObject(controlPlane), nodes); err != nil {
+		return nil, err
+	}
+	c.observeNodes(nodes)
+	return c, nil
+}
+
+func listVMs(ctx context.Context, h *host.Host, controlPlane scope.ControlPlane) (map[string]*virtv1.VirtualMachine, error) {
+	list := &virtv1.VirtualMachineList{}
+	if err := h.Client.List(ctx, list, client.InNamespace(controlPlane.HostNamespace()), client.UnsafeDisableDeepCopy,
+		client.MatchingLabels(names.ControlPlaneLabels(names.OnHost(controlPlane)))); err != nil {
+		return nil, fmt.Errorf("cannot list the cluster's VMs: %w", err)
+	}
+	vms := make(map[string]*virtv1.VirtualMachine, len(list.Items))
+	for i := range list.Items {
+		vms[list.Items[i].Name] = &list.Items[i]
+	}
+	return vms, nil
+}
+
+func (r *reconciler) observeGroups(ctx context.Context, c *cluster, controlPlane client.ObjectKey, nodes []*corev1.Node) error {
+	pools, err := r.scope.NodePools.Under(ctx, r.kube, controlPlane)
+	if err != nil {
+		return err
+	}
+	choices, err := catalog.Load(ctx, r.kube)
+	if err != nil {
+		return err
+	}
+	layout, err := r.gpuLayout(ctx, controlPlane)
+	if err != nil {
+		return err
+	}
+	booting := c.bootingSince(nodes)
+	slices.SortFunc(pools, byName)
+	for _, pool := range slices.DeleteFunc(pools, func(p scope.NodePool) bool { return meta.WasDeleted(p) }) {
+		g := groupOf(pool, layout, choices.Nodes.ScaleDownAfter.Duration)
+		g.BootingSince = booting[names.OnHost(pool)]
+		if c.pools[g.Name] != nil { // Pools made by hand may share a group's name.
+			g.Name += " (" + pool.GetName() + ")"
+		}
+		c.pools[g.Name] = pool
+		c.snapshot.Groups = append(c.snapshot.Groups, g)
+	}
+	return nil
+}
+
+// gpuLayout reads how the cluster divides its GPUs from the Addon that says so.
+func (r *reconciler) gpuLayout(ctx context.Context, controlPlane client.ObjectKey) (gpushare.Layout, error) {
+	addons, err := r.scope.Addons.Under(ctx, r.kube, controlPlane, client.UnsafeDisableDeepCopy)
+	if err != nil {
+		return gpushare.Layout{}, err
+	}
+	slices.SortFunc(addons, byName)
+	for _, addon := range addons {
+		if encoded := addon.GetAnnotations()[gpushare.Annotation]; encoded != "" && !meta.WasDeleted(addon) {
+			return gpushare.Decode(encoded)
+		}
+	}
+	return gpushare.Layout{}, nil
+}
+
+// bootingSince returns, by pool, when its oldest VM that has yet to join was made.
+func (c *cluster) bootingSince(nodes []*corev1.Node) map[string]time.Time {
+	joined := map[string]bool{}
+	for _, node := range nodes {
+		joined[node.Name] = true
+	}
+	since := map[string]time.Time{}
+	for name, vm := range c.vms {
+		pool, made := vm.Labels[names.LabelNodePool], vm.CreationTimestamp.Time
+		queued := vm.Status.PrintableStatus == virtv1.VirtualMachineStatusUnschedulable
+		if !joined[name] && !queued && !leaving(vm) && (since[pool].IsZero() || made.Before(since[pool])) {
+			since[pool] = made
+		}
+	}
+	return since
+}
+
+// observeNodes ties each Node to a group through the VM of its name. Its own
+// labels and provider ID are the tenant's to forge.
+func (c *cluster) observeNodes(nodes []*corev1.Node) {
+	groups := map[string]string{}
+	for group, pool := range c.pools {
+		groups[names.OnHost(pool)] = group
+	}
+	for _, node := range nodes {
+		n := autoscale.Node{Node: node}
+		if vm := c.vms[node.Name]; vm != nil {
+			n.Group = groups[vm.Labels[names.LabelNodePool]]
+			pool := c.pools[n.Group]
+			n.Leaving = pool == nil || leaving(vm) || slices.Contains(pool.Parameters().RemoveNodes, node.Name)
+			n.Outdated = pool != nil && !sizedAs(vm, pool)
+			n.IdleSince, _ = time.Parse(time.RFC3339, vm.Annotations[annotationIdleSince]) // Unset, it is not idle.
+		}
+		c.snapshot.Nodes = append(c.snapshot.Nodes, n)
+	}
+}
+
+func leaving(vm *virtv1.VirtualMachine) bool {
+	return vm.DeletionTimestamp != nil || kubevirt.RecordOf(vm).Retirement != nil
+}
+
+// mayShrink reports whether any group is above its minimum.
+func (c *cluster) mayShrink() bool {
+	return slices.ContainsFunc(c.snapshot.Groups, func(g autoscale.Group) bool { return g.Replicas > g.Min })
+}

@@ -1,0 +1,85 @@
+package autoscaler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/skerry-dev/skerry/internal/autoscale"
+)
+
+const (
+	pageSize = 500
+	// maxPages ends a list that a tenant never lets end.
+	maxPages = 400
+
+	placedPods = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
+)
+
+// readWorkload reads, page by page, what a plan needs beyond the watched
+// objects. Watching all of it would cost memory for every tenant all the time.
+func readWorkload(ctx context.Context, api kubernetes.Interface, pending []*corev1.Pod) (*autoscale.Workload, error) {
+	w := autoscale.NewWorkload()
+	waiting := make(map[types.UID]bool, len(pending))
+	for _, p := range pending {
+		waiting[p.UID] = true
+	}
+	addPlaced := func(p *corev1.Pod) error {
+		delete(waiting, p.UID) // It was scheduled a moment ago.
+		return w.AddPod(p)
+	}
+	core, all := api.CoreV1(), metav1.NamespaceAll
+	for _, read := range []func() error{
+		func() error { return each(ctx, "PersistentVolumes", "", core.PersistentVolumes().List, w.AddVolume) },
+		func() error { return each(ctx, "Namespaces", "", core.Namespaces().List, w.AddNamespace) },
+		func() error { return each(ctx, "DaemonSets", "", api.AppsV1().DaemonSets(all).List, w.AddDaemonSet) },
+		func() error {
+			return each(ctx, "PodDisruptionBudgets", "", api.PolicyV1().PodDisruptionBudgets(all).List, w.AddBudget)
+		},
+		func() error { return each(ctx, "Pods", placedPods, core.Pods(all).List, addPlaced) },
+	} {
+		if err := read(); err != nil {
+			return nil, err
+		}
+	}
+
+	for _, p := range pending {
+		if !waiting[p.UID] {
+			continue
+		}
+		err := w.AddPod(p)
+		if errors.Is(err, autoscale.ErrFull) {
+			break // The rest get their turn as these are scheduled.
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return w, nil
+}
+
+func each[List, Item runtime.Object](
+	ctx context.Context, what, fields string, list func(context.Context, metav1.ListOptions) (List, error), add func(Item) error,
+) error {
+	options := metav1.ListOptions{FieldSelector: fields, Limit: pageSize}
+	for range maxPages {
+		page, err := list(ctx, options)
+		if err == nil {
+			err = meta.EachListItem(page, func(item runtime.Object) error { return add(item.(Item)) })
+		}
+		if err != nil {
+			return fmt.Errorf("cannot read the tenant's %s: %w", what, err)
+		}
+		if options.Continue = any(page).(metav1.ListInterface).GetContinue(); options.Continue == "" {
+			return nil
+		}
+	}
+	return fmt.Errorf("cannot read the tenant's %s: %w", what, autoscale.ErrFull)
+}

@@ -1,0 +1,92 @@
+// Package gpudevice keeps each GPUDevice's model permitted on its host, and
+// its counts current.
+package gpudevice
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	virtv1 "kubevirt.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/catalog"
+	"github.com/skerry-dev/skerry/internal/controller/scope"
+	"github.com/skerry-dev/skerry/internal/controller/setup"
+	"github.com/skerry-dev/skerry/internal/gpu"
+	"github.com/skerry-dev/skerry/internal/host"
+)
+
+// countDelay folds changes of the counts. Every GPUDevice of a model shows
+// them, and Crossplane throttles a cluster whose children change more than
+// once a second.
+const countDelay = 3 * time.Second
+
+// Setup adds the controller, and the sweeper of unused entries.
+func Setup(mgr manager.Manager, o setup.Options, s scope.Scope) error {
+	kube := mgr.GetClient()
+	c := &connector{kube: kube, hosts: o.Hosts, scope: s, editor: &gpu.Editor{}}
+	recount := setup.EnqueueAfter(countDelay, func(ctx context.Context, _ client.Object) []reconcile.Request {
+		return s.GPUDevices.Requests(ctx, kube)
+	})
+	b, reconciler := setup.Managed(mgr, o, s, s.GPUDevices, c)
+	err := b.
+		Watches(&catalogv1.Catalog{}, s.GPUDevices.All(kube)).
+		Watches(s.NodePools.New(), recount, builder.WithPredicates(changed(func(old, pool scope.NodePool) bool {
+			return len(pool.Parameters().GPUs) > 0 && old.Observation().Waiting != pool.Observation().Waiting
+		}))).
+		WatchesRawSource(o.Hosts.Watch(host.Shared, &virtv1.KubeVirt{}, s.GPUDevices.All(kube), permitsChanged)).
+		WatchesRawSource(o.Hosts.Watch(host.Shared, &virtv1.VirtualMachineInstance{}, recount, hasDevices)).
+		WatchesRawSource(o.Hosts.Watch(host.Shared, &corev1.Node{}, recount, changed(func(old, node *corev1.Node) bool {
+			return old.Spec.Unschedulable != node.Spec.Unschedulable || !equality.Semantic.DeepEqual(old.Status.Allocatable, node.Status.Allocatable)
+		}))).
+		Complete(reconciler)
+	return errors.Join(err, setupSweeper(mgr, o, s, c.editor))
+}
+
+var (
+	permitsChanged = predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})
+
+	hasDevices = predicate.NewPredicateFuncs(func(o client.Object) bool {
+		switch o := o.(type) {
+		case *virtv1.VirtualMachineInstance:
+			return gpu.Devices(&o.Spec) != nil
+		case *virtv1.VirtualMachine:
+			return o.Spec.Template != nil && gpu.Devices(&o.Spec.Template.Spec) != nil
+		}
+		return false
+	})
+)
+
+// changed passes creations, deletions, and the updates that matter.
+func changed[T client.Object](matters func(old, updated T) bool) predicate.Predicate {
+	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return matters(e.ObjectOld.(T), e.ObjectNew.(T)) }}
+}
+
+type connector struct {
+	kube   client.Client
+	hosts  *host.Pool
+	scope  scope.Scope
+	editor *gpu.Editor
+}
+
+func (c *connector) Connect(ctx context.Context, device scope.GPUDevice) (managed.TypedExternalClient[scope.GPUDevice], error) {
+	h, err := c.hosts.Connect(ctx, device)
+	if err != nil {
+		return nil, err
+	}
+	choices, err := catalog.Load(ctx, c.kube)
+	if err != nil {
+		return nil, err
+	}
+	return &external{connector: c, host: h, catalog: choices}, nil
+}
