@@ -63,6 +63,10 @@ func (m *model) grow(q queue, groups []*group) (added []*node, left queue) {
 	q = slices.Clone(q)
 	for lead := range q {
 		for len(q[lead].pods) > 0 && !m.cancelled() {
+			// The last node may have been the domain that a spread was short of.
+			if q[lead].pods[0].dependsOnOthers() && m.sweep(&q[lead], m.nodes) {
+				continue
+			}
 			g := m.choose(q[lead:], groups)
 			if g == nil {
 				break
@@ -135,9 +139,15 @@ func (m *model) choose(q queue, groups []*group) *group {
 // that are counting on other groups. They keep their place in line until
 // those pods have a node. Withdrawn sooner, the group would look able to grow
 // again, and two full groups would pass a pod back and forth.
-func (m *model) standby(g *group, hopeful queue) int {
+func (m *model) standby(g *group, hopeful []move) int {
 	defer m.checkpoint()()
-	q := slices.Clone(hopeful)
+	// Left in their places, the pods' own anti-affinity would count against them.
+	var pods []*resident
+	for _, mv := range hopeful {
+		m.do(move{mv.node, mv.pod, false})
+		pods = append(pods, mv.pod)
+	}
+	q := m.newQueue(pods)
 	for kept := range g.Waiting {
 		n := m.sketch(g, g.next, proposed)
 		m.fill(n, q, func(i, placed int) { q[i].pods = q[i].pods[placed:] })

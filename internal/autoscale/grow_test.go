@@ -102,7 +102,7 @@ func TestGroupsGrowByExactlyTheNodesNeeded(t *testing.T) {
 				pods: slices.Concat(pods(1, "old", "cpu=2", on("a")), pods(1, "new", "cpu=2", func(p *corev1.Pod) { p.Status.NominatedNodeName = "a" }))}, sizes{"small": 1}},
 
 		"the next group is tried when one is at its maximum": {
-			world{groups: []Group{small(atMost(1)), large()}, pods: pods(2, "web", "cpu=2")}, sizes{"small": 1, "large": 1}},
+			world{groups: []Group{small(sized(1), atMost(1)), large()}, pods: pods(2, "web", "cpu=2")}, sizes{"small": 1, "large": 1}},
 		"or cannot get capacity, which keeps its place in line": {
 			world{groups: []Group{small(sized(1), waiting(1)), large()}, pods: pods(1, "web", "cpu=2")}, sizes{"small": 1, "large": 1}},
 		"two groups without capacity both stay in line": {

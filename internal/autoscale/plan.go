@@ -3,7 +3,6 @@ package autoscale
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 )
 
@@ -12,18 +11,9 @@ func Decide(ctx context.Context, s Snapshot) (Plan, error) {
 	plan := Plan{Sizes: map[string]Size{}, Idle: map[string]time.Time{}, Blocked: map[string]string{}}
 	m := newModel(ctx, s)
 	pending := m.newQueue(m.residents(s.Workload.pending))
-
-	// Standby is judged before any pod is placed, or a pod's own anti-affinity
-	// could count against it.
-	undo := m.checkpoint()
 	left := m.settle(pending)
-	if slices.ContainsFunc(m.groups, func(g *group) bool { return g.Waiting > 0 }) {
-		hopes := m.hopes()
-		undo()
-		for _, g := range m.groups {
-			g.standby = m.standby(g, m.newQueue(hopes[g]))
-		}
-		left = m.settle(pending)
+	for g, hopeful := range m.hopes() {
+		g.standby = m.standby(g, hopeful)
 	}
 
 	m.markNeeded(0)
@@ -60,10 +50,10 @@ func (m *model) placements() []Placement {
 	return placed
 }
 
-// hopes lists, for each group that is waiting, the pending pods that could
-// use it and that have neither a registered node nor one of its own arrivals.
-func (m *model) hopes() map[*group][]*resident {
-	hopes := map[*group][]*resident{}
+// hopes lists, for each group that is waiting, the moves of the pods that
+// could use it and that have neither a registered node nor one of its own arrivals.
+func (m *model) hopes() map[*group][]move {
+	hopes := map[*group][]move{}
 	for _, mv := range m.journal {
 		if mv.pod == nil || mv.pod.daemon || mv.node.source != nil {
 			continue
@@ -71,7 +61,7 @@ func (m *model) hopes() map[*group][]*resident {
 		for _, g := range m.groups {
 			served := mv.node.group == g && mv.node.stage == arriving
 			if g.Waiting > 0 && !served && (!g.hasGPUs() || mv.node.hasGPUs()) {
-				hopes[g] = append(hopes[g], mv.pod)
+				hopes[g] = append(hopes[g], mv)
 			}
 		}
 	}

@@ -29,6 +29,8 @@ type commands struct {
 
 	Import importCommand `cmd:"" help:"Turn a Charmed Kubernetes bundle into a KubernetesCluster."`
 
+	GPUs gpusCommand `cmd:"" name:"gpus" help:"Show total, used, free and queued GPUs, by model and team."`
+
 	Version kong.VersionFlag `help:"Print the version."`
 }
 

@@ -4,16 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 )
 
 // Advice says what to check when no host node offers a permitted model.
@@ -32,29 +26,17 @@ func Advice(model string, device catalogv1.GPUModel) string {
 // host node offers. Other models of the Catalog say nothing: KubeVirt
 // advertises a device only once it is permitted.
 func Unoffered(ctx context.Context, host client.Reader) ([]string, error) {
-	choices, err := catalog.Load(ctx, host)
-	if err != nil {
-		return nil, err
-	}
-	wanted := map[string]bool{}
-	for _, s := range []scope.Scope{scope.Namespaced, scope.Cluster} {
-		devices, err := s.GPUDevices.List(ctx, host)
-		if err != nil && !meta.IsNoMatchError(err) {
-			return nil, err
-		}
-		for _, device := range devices {
-			wanted[device.Parameters().Model] = true
-		}
-	}
-	nodes := &corev1.NodeList{}
-	if err := host.List(ctx, nodes); err != nil {
-		return nil, fmt.Errorf("cannot list the host's Nodes: %w", err)
-	}
+	report, err := HostReport(ctx, host)
+	return report.Unoffered(), err
+}
+
+// Unoffered returns advice for each of the report's models that no host node offers.
+func (r Report) Unoffered() []string {
 	var advice []string
-	for _, model := range slices.Sorted(maps.Keys(wanted)) {
-		if count, _ := (Inventory{Nodes: nodes.Items}).Count(model); count.Total == 0 {
-			advice = append(advice, Advice(model, choices.GPUs[model]))
+	for _, row := range r {
+		if row.Total == 0 {
+			advice = append(advice, Advice(row.Model, row.Device))
 		}
 	}
-	return advice, nil
+	return advice
 }

@@ -1,9 +1,12 @@
 package provider
 
 import (
+	"github.com/skerry-dev/skerry/internal/controller/autoscaler"
 	"github.com/skerry-dev/skerry/internal/controller/config"
+	"github.com/skerry-dev/skerry/internal/controller/gpudevice"
 	"github.com/skerry-dev/skerry/internal/controller/nodepool"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
+	"github.com/skerry-dev/skerry/internal/controller/telemetry"
 )
 
 // controllers each run once for every scope whose kinds are active.
@@ -11,5 +14,8 @@ func controllers(_ Settings) []setup.Controller {
 	return []setup.Controller{
 		config.Setup,
 		nodepool.Setup,
+		gpudevice.Setup,
+		autoscaler.Setup,
+		telemetry.Setup,
 	}
 }

@@ -118,6 +118,14 @@ func (p *Pool) replace(key client.ObjectKey, want identity, config *rest.Config)
 	return cluster, nil
 }
 
+// Reachable reports whether there is a current view of a tenant's Nodes.
+func (p *Pool) Reachable(controlPlane client.ObjectKey) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	known, ok := p.connections[controlPlane]
+	return ok && !known.ReachableSince().IsZero()
+}
+
 // Forget closes the connection to a ControlPlane that is gone or asleep.
 func (p *Pool) Forget(controlPlane client.ObjectKey) {
 	p.mu.Lock()

@@ -19,22 +19,23 @@ import (
 	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/gpushare"
 	"github.com/skerry-dev/skerry/internal/kubevirt"
+	"github.com/skerry-dev/skerry/internal/workers"
 )
 
 // groupOf describes a pool, and its next node, from its spec and status alone.
 func groupOf(pool scope.NodePool, layout gpushare.Layout, idleTime time.Duration) autoscale.Group {
-	spec, observed := pool.Parameters(), pool.Observation()
+	spec, observed, next := pool.Parameters(), pool.Observation(), workers.PoolOf(pool, "")
 	g := autoscale.Group{
-		Name: scope.GroupOf(pool),
+		Name: next.Group,
 		Min:  int(spec.MinReplicas), Max: int(spec.MaxReplicas), Replicas: int(spec.DesiredReplicas()),
 		IdleTime:    idleTime,
 		Labels:      map[string]string{corev1.LabelOSStable: "linux"},
-		Taints:      scope.NodeTaints(pool),
+		Taints:      next.NodeTaints(),
 		Allocatable: bootstrap.Allocatable(spec.Size.CPU, spec.Size.Memory, spec.EphemeralStorage),
 		// A running node corrects these.
 		LikelyLabels: map[string]string{corev1.LabelArchStable: "amd64"},
 	}
-	maps.Copy(g.Labels, scope.NodeLabels(pool))
+	maps.Copy(g.Labels, next.NodeLabels())
 	if spec.ScaleDownAfter != nil {
 		g.IdleTime = spec.ScaleDownAfter.Duration
 	}
@@ -63,7 +64,7 @@ func frozen(pool scope.NodePool) bool {
 // sizedAs reports whether a VM has what a new one of the pool would have.
 func sizedAs(vm *virtv1.VirtualMachine, pool scope.NodePool) bool {
 	spec := pool.Parameters()
-	next := kubevirt.Worker{Size: bootstrap.Size{CPU: spec.Size.CPU, Memory: spec.Size.Memory, Disk: spec.EphemeralStorage}}
+	next := kubevirt.Worker{Size: workers.PoolOf(pool, "").Size()}
 	for _, gpu := range spec.GPUs {
 		next.GPUs = append(next.GPUs, gpu.Name)
 	}

@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/skerry-dev/skerry/internal/gpu"
+)
+
+type gpusCommand struct {
+	hostFlags
+}
+
+func (c *gpusCommand) Run(ctx context.Context, streams *Streams) error {
+	host, err := c.connect()
+	if err != nil {
+		return err
+	}
+	report, err := gpu.HostReport(ctx, host)
+	if apierrors.IsForbidden(err) {
+		streams.Notef("You may not read the whole host, so this shows the models and the share of namespace %s.", host.namespace)
+		report, err = gpu.TeamReport(ctx, host, host.namespace)
+	}
+	if err != nil {
+		return err
+	}
+	if len(report) == 0 {
+		streams.Notef("No GPU model is offered or asked for. A model appears once a node group lists it under gpus.")
+		return nil
+	}
+	if c.Namespace != "" {
+		report.KeepTeam(c.Namespace)
+	}
+	if err := report.Write(streams.Out); err != nil {
+		return fmt.Errorf("cannot write the table: %w", err)
+	}
+	for _, advice := range report.Unoffered() {
+		streams.Notef("warning: %s", advice)
+	}
+	return nil
+}
