@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -28,9 +29,13 @@ const (
 
 // Simulated machines join with their token as kubeadm does, and then play the
 // node and its pods. They run no command and no container.
-type Simulated struct{}
+type Simulated struct {
+	// Claim makes an address one that this process can listen on. Without it,
+	// machines serve nothing.
+	Claim func(address netip.Addr) (release func() error, err error)
+}
 
-func (Simulated) run(ctx context.Context, spec Spec, config cloudConfig, console *os.File) error {
+func (s Simulated) run(ctx context.Context, spec Spec, config cloudConfig, console *os.File) error {
 	say(console, "This machine is simulated: it runs no command of its cloud-init, and no container.")
 	node := &simulatedNode{spec: spec}
 	if err := errors.Join(
@@ -66,6 +71,9 @@ func (Simulated) run(ctx context.Context, spec Spec, config cloudConfig, console
 		advertiseGPUs(ctx, spec, func() (kubernetes.Interface, error) { return node.client, nil })
 		return nil
 	})
+	if s.Claim != nil {
+		group.Go(func() error { return s.serveWeb(ctx, spec.Address, node.name()) })
+	}
 	return group.Wait()
 }
 
