@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"github.com/skerry-dev/skerry/internal/controller/addon"
 	"github.com/skerry-dev/skerry/internal/controller/autoscaler"
 	"github.com/skerry-dev/skerry/internal/controller/config"
 	"github.com/skerry-dev/skerry/internal/controller/gpudevice"
@@ -13,6 +14,7 @@ import (
 func controllers(_ Settings) []setup.Controller {
 	return []setup.Controller{
 		config.Setup,
+		addon.New().Setup,
 		nodepool.Setup,
 		gpudevice.Setup,
 		autoscaler.Setup,

@@ -62,9 +62,10 @@ func Run(ctx context.Context, settings Settings) error {
 
 	// Safe start: a scope's controllers begin once the admin has activated its kinds.
 	active := new(gate.Gate[schema.GroupVersionKind])
+	all := controllers(settings)
 	for _, s := range []scope.Scope{scope.Namespaced, scope.Cluster} {
 		active.Register(func() {
-			if err := start(ctx, mgr, options, s, controllers(settings)); err != nil {
+			if err := start(ctx, mgr, options, s, all); err != nil {
 				stop(startError{err})
 			}
 		}, append(s.GVKs(), catalogv1alpha1.GroupVersion.WithKind(catalogv1alpha1.Kind))...)

@@ -1,6 +1,7 @@
 package v1alpha1
 
 import (
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -208,6 +209,9 @@ type AddonClaim struct {
 	// +kubebuilder:validation:MaxLength=253
 	Holder string `json:"holder"`
 }
+
+// TypePlaceholder is true while an Addon's chart only stands in for the real one.
+const TypePlaceholder xpv2.ConditionType = "Placeholder"
 
 // AddonState says where an Addon stands.
 type AddonState string

@@ -21,7 +21,7 @@ const (
 // Index prepares a cache for Under and ByHostLabel.
 func (s Scope) Index(ctx context.Context, cache client.FieldIndexer) error {
 	controlPlane := func(o client.Object) []string {
-		return []string{o.GetNamespace() + "/" + LinkOf(o.(resource.Managed)).ControlPlane}
+		return []string{ControlPlaneKey(o.(resource.Managed)).String()}
 	}
 	hostName := func(o client.Object) []string {
 		return []string{o.(interface{ HostNamespace() string }).HostNamespace() + "/" + names.OnHost(o)}

@@ -32,7 +32,17 @@ func (s Scope) ControlPlaneOf(ctx context.Context, reader client.Reader, managed
 	if name == "" {
 		return nil, apierrors.NewNotFound(schema.GroupResource{Group: s.ControlPlanes.GVK.Group, Resource: "controlplanes"}, name)
 	}
-	return s.ControlPlanes.Get(ctx, reader, client.ObjectKey{Namespace: managed.GetNamespace(), Name: name})
+	return s.ControlPlanes.Get(ctx, reader, ControlPlaneKey(managed))
+}
+
+// ControlPlaneKey names the ControlPlane that a NodePool or Addon is tied to.
+// Only a cluster-scoped Addon can reach into a namespace.
+func ControlPlaneKey(managed resource.Managed) client.ObjectKey {
+	key := client.ObjectKey{Namespace: managed.GetNamespace(), Name: LinkOf(managed).ControlPlane}
+	if addon, ok := managed.(Addon); ok && key.Namespace == "" {
+		key.Namespace = addon.Parameters().ControlPlaneNamespace
+	}
+	return key
 }
 
 // ResolveLink fills in the ControlPlane's name from a reference or selector,
@@ -42,11 +52,15 @@ func (s Scope) ResolveLink(ctx context.Context, kube client.Client, managed reso
 	if link == nil {
 		return nil
 	}
+	namespace := ControlPlaneKey(managed).Namespace
+	if namespace != "" {
+		s = Namespaced
+	}
 	resolved, err := reference.NewAPIResolver(kube, managed).Resolve(ctx, reference.ResolutionRequest{
 		CurrentValue: link.ControlPlane,
 		Reference:    link.ControlPlaneRef,
 		Selector:     link.ControlPlaneSelector,
-		Namespace:    managed.GetNamespace(),
+		Namespace:    namespace,
 		To:           reference.To{Managed: s.ControlPlanes.New(), List: s.ControlPlanes.NewList()},
 		Extract:      resource.Managed.GetName,
 	})

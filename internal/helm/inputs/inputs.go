@@ -40,6 +40,8 @@ type Inputs struct {
 	GPUs gpushare.Layout
 	// Hidden is the text that came from Secrets.
 	Hidden Hidden
+	// Unsettled is true while a generated value has yet to be stored.
+	Unsettled bool
 }
 
 // New returns empty inputs.
@@ -99,6 +101,7 @@ func (in *Inputs) Add(other *Inputs) {
 		in.GPUs.Slicings, in.GPUs.DefaultSlicing = other.GPUs.Slicings, other.GPUs.DefaultSlicing
 	}
 	in.Hidden = append(in.Hidden, other.Hidden...)
+	in.Unsettled = in.Unsettled || other.Unsettled
 }
 
 func (in *Inputs) needNamespace(name string, labels map[string]string) {

@@ -41,7 +41,9 @@ func (g *gathering) secret(ctx context.Context, spec infra.AddonSecret) error {
 			return fmt.Errorf("key %s: %w", entry.Key, err)
 		}
 		if entry.Generate != "" {
-			value = cmp.Or(string(live.Data[entry.Key]), generate(entry.Generate))
+			if value = string(live.Data[entry.Key]); value == "" {
+				value, g.Unsettled = generate(entry.Generate), true
+			}
 			secret.Annotations = overlay(secret.Annotations, map[string]string{generatedAnnotation: "true"})
 			g.Hidden = append(g.Hidden, value)
 		}

@@ -1,0 +1,98 @@
+// Package addon reconciles Addons: each is one Helm release, or a share of one,
+// in a target cluster.
+//
+// Observe gathers a snapshot, decide turns it into a state and at most one
+// action, and Update starts that action in the background.
+package addon
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	ujhandler "github.com/crossplane/upjet/v2/pkg/controller/handler"
+	"k8s.io/utils/lru"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/skerry-dev/skerry/internal/controller/scope"
+	"github.com/skerry-dev/skerry/internal/controller/setup"
+	"github.com/skerry-dev/skerry/internal/helm"
+	"github.com/skerry-dev/skerry/internal/helm/source"
+)
+
+// maxClients is how many targets keep a client, with its list of kinds.
+const maxClients = 1024
+
+// A Controller serves both scopes, since their Addons can share a release.
+type Controller struct {
+	setup.Options
+	kube client.Client
+	live client.Reader
+
+	charts    source.Store
+	summaries *helm.Summaries
+	clients   *lru.Cache
+	ops       *operations
+	visits    visits
+
+	once sync.Once
+	// queues are keyed by Scope.ClusterScoped.
+	queues map[bool]*ujhandler.EventHandler
+}
+
+// New returns a controller whose Setup is to be called once for each scope.
+func New() *Controller {
+	return &Controller{summaries: helm.NewSummaries(), clients: lru.New(maxClients)}
+}
+
+// Setup starts reconciling the Addons of one scope.
+func (c *Controller) Setup(mgr manager.Manager, o setup.Options, s scope.Scope) (err error) {
+	c.once.Do(func() {
+		c.Options, c.kube, c.live = o, mgr.GetClient(), mgr.GetAPIReader()
+		c.queues = map[bool]*ujhandler.EventHandler{
+			false: ujhandler.NewEventHandler(ujhandler.WithLogger(o.Log)),
+			true:  ujhandler.NewEventHandler(ujhandler.WithLogger(o.Log)),
+		}
+		c.ops = newOperations(o.Clock)
+		err = mgr.Add(c.ops)
+	})
+	if err != nil {
+		return err
+	}
+	connect := func(context.Context, scope.Addon) (managed.TypedExternalClient[scope.Addon], error) {
+		return &external{Controller: c}, nil
+	}
+	b, reconciler := setup.Managed(mgr, o, s, s.Addons, managed.TypedExternalConnectorFn[scope.Addon](connect),
+		managed.WithInitializers(managed.InitializerFn(c.addFinalizer)))
+	b = b.Watches(s.Addons.New(), c.queues[s.ClusterScoped], builder.WithPredicates(resource.DesiredStateChanged()))
+	if err := c.watch(mgr, b, s); err != nil {
+		return err
+	}
+	return b.Complete(reconciler)
+}
+
+// addFinalizer runs ahead of the managed reconciler's own, whose write would
+// discard the status that Observe had just set.
+func (c *Controller) addFinalizer(ctx context.Context, m resource.Managed) error {
+	if meta.WasDeleted(m) || slices.Contains(m.GetFinalizers(), managed.FinalizerName) {
+		return nil
+	}
+	meta.AddFinalizer(m, managed.FinalizerName)
+	if err := c.kube.Update(ctx, m); err != nil {
+		return fmt.Errorf("cannot add the finalizer: %w", err)
+	}
+	return nil
+}
+
+// wake has Addons of either scope reconciled.
+func (c *Controller) wake(keys ...client.ObjectKey) {
+	for _, key := range keys {
+		c.queues[key.Namespace == ""].RequestReconcile(ujhandler.NoRateLimiter, key, nil)
+	}
+}
