@@ -23,6 +23,8 @@ const (
 )
 
 type commands struct {
+	Render renderCommand `cmd:"" help:"Validate manifests offline, and print the resources that they compose."`
+
 	Status statusCommand `cmd:"" help:"Show a cluster or an ML stack as a tree, with stages and reasons."`
 
 	Kubeconfig kubeconfigCommand `cmd:"" help:"Print a cluster's kubeconfig."`
