@@ -1,10 +1,12 @@
 package provider
 
 import (
+	"github.com/skerry-dev/skerry/internal/controller/access"
 	"github.com/skerry-dev/skerry/internal/controller/addon"
 	"github.com/skerry-dev/skerry/internal/controller/autoscaler"
 	"github.com/skerry-dev/skerry/internal/controller/config"
 	"github.com/skerry-dev/skerry/internal/controller/gpudevice"
+	"github.com/skerry-dev/skerry/internal/controller/inuse"
 	"github.com/skerry-dev/skerry/internal/controller/nodepool"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
 	"github.com/skerry-dev/skerry/internal/controller/telemetry"
@@ -14,6 +16,8 @@ import (
 func controllers(_ Settings) []setup.Controller {
 	return []setup.Controller{
 		config.Setup,
+		access.Setup,
+		inuse.Setup,
 		addon.New().Setup,
 		nodepool.Setup,
 		gpudevice.Setup,

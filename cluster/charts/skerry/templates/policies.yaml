@@ -9,9 +9,24 @@ spec:
         apiVersions: ["*"]
         resources: [kubernetesclusters, xkubernetesclusters, kubernetesclusterclaims, kuberneteses]
         operations: [DELETE]
+      - apiGroups: [infra.m.skerry.dev, infra.skerry.dev]
+        apiVersions: ["*"]
+        resources: [controlplanes]
+        operations: [DELETE]
+  # Once a cluster's deletion is admitted, its parts must follow, even those
+  # that have yet to learn that the protection was lifted.
+  matchConditions:
+    - name: not-following-its-owner
+      expression: >-
+        !(request.userInfo.username in ['system:serviceaccount:kube-system:generic-garbage-collector', 'system:kube-controller-manager'])
+    - name: not-following-its-claim
+      expression: >-
+        !(oldObject.?spec.?claimRef.hasValue() && request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:crossplane')
   validations:
-    - expression: "!oldObject.?spec.?deletionProtection.orValue(false)"
-      message: "spec.deletionProtection is true: set it to false, then delete the cluster"
+    - expression: >-
+        !oldObject.?spec.?deletionProtection.orValue(false) &&
+        oldObject.metadata.?annotations[?'skerry.dev/deletion-protection'].orValue('') != 'true'
+      message: "the cluster's spec.deletionProtection is true: set it to false, then delete the cluster"
       reason: Forbidden
 ---
 {{ include "skerry.policyBinding" (dict "name" "skerry-deletion-protection") }}
@@ -29,7 +44,7 @@ spec:
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], resources: [namespaces], operations: [DELETE]}
   validations:
-    - expression: "!(oldObject.metadata.name in params.data.protectedNamespaces)"
+    - expression: "!params.data.exists(scope, oldObject.metadata.name in params.data[scope].protectedNamespaces)"
       message: "a cluster in this namespace has spec.deletionProtection: set it to false, then delete the namespace"
       reason: Forbidden
 ---
@@ -55,11 +70,11 @@ spec:
         operations: [DELETE]
   validations:
     - expression: >-
-        request.resource.group == 'pkg.crossplane.io'
-        ? !params.data.packages.exists(name, oldObject.spec.package.matches('/' + name + '([:@]|$)'))
-        : !(oldObject.metadata.name in params.data.definitions)
+        !params.data.exists(scope, request.resource.group == 'pkg.crossplane.io'
+        ? params.data[scope].packages.exists(name, oldObject.spec.package.matches('/' + name + '([:@]|$)'))
+        : oldObject.metadata.name in params.data[scope].definitions)
       message: >-
-        removing this would delete the clusters that use it: list them with `kubectl get skerry -A`,
+        removing this would delete the clusters that use it: list them with `kubectl get composite,managed -A`,
         and delete or detach them first
       reason: Forbidden
 ---
