@@ -22,6 +22,18 @@ func Defaults() *Catalog {
 		Network:       v1alpha1.Network{PodCIDR: "10.243.0.0/16", ServiceCIDR: "10.95.0.0/16"},
 		Ingress:       v1alpha1.Ingress{Port: 443},
 		ControlPlanes: v1alpha1.ControlPlanes{ServiceType: corev1.ServiceTypeClusterIP},
+		// Private, shared and link-local ranges: a typical host's own, and cloud metadata.
+		Isolation: v1alpha1.Isolation{BlockedCIDRs: []string{
+			"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "169.254.0.0/16", "fc00::/7", "fe80::/10",
+		}},
+		Images: v1alpha1.Images{
+			// The driver has no tag but latest.
+			CSIDriver:      "quay.io/kubevirt/kubevirt-csi-driver@sha256:44c98353e6137455d6a393ad13e04f60e10ee49fdcd00cf078f7f7084714f409",
+			CSIProvisioner: "registry.k8s.io/sig-storage/csi-provisioner:v5.3.0",
+			CSIAttacher:    "registry.k8s.io/sig-storage/csi-attacher:v4.9.0",
+			CSIResizer:     "registry.k8s.io/sig-storage/csi-resizer:v1.13.1",
+			CloudProvider:  "quay.io/kubevirt/kubevirt-cloud-controller-manager:v0.5.1",
+		},
 		Nodes: v1alpha1.Nodes{
 			ScaleDownAfter: &metav1.Duration{Duration: 10 * time.Minute},
 			TokenLifetime:  "15m", JoinTimeout: "15m", StartupTimeout: "30m", UnreadyTimeout: "5m",

@@ -39,6 +39,15 @@ const (
 	KeyCACertificate     = "ca.crt"
 )
 
+// FinalizerDataStoreSecret keeps the datastore Secret until Kamaji has erased the tenant's data.
+const FinalizerDataStoreSecret = "finalizer.kamaji.clastix.io/datastore-secret"
+
+// AdminSecret names the Secret that holds a control plane's admin kubeconfigs.
+func AdminSecret(controlPlane string) string { return controlPlane + "-admin-kubeconfig" }
+
+// DataStoreSecret names the Secret that holds a control plane's datastore credentials.
+func DataStoreSecret(controlPlane string) string { return controlPlane + "-datastore-config" }
+
 // Ports of a control plane's Service.
 const (
 	APIPort          = 6443

@@ -124,3 +124,9 @@ func (t *TenantControlPlane) Settled() bool {
 	running := t.Status.Kubernetes.Version
 	return t.Status.ObservedGeneration == t.Generation && running.Status == want && running.Version == t.Spec.Kubernetes.Version
 }
+
+// Serving reports whether the API has a ready pod.
+func (t *TenantControlPlane) Serving() bool {
+	state := t.Status.Kubernetes.Version.Status
+	return state == StateReady || (state != StateSleeping && t.Status.Kubernetes.Deployment.ReadyReplicas > 0)
+}

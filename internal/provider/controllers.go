@@ -5,6 +5,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/controller/addon"
 	"github.com/skerry-dev/skerry/internal/controller/autoscaler"
 	"github.com/skerry-dev/skerry/internal/controller/config"
+	"github.com/skerry-dev/skerry/internal/controller/controlplane"
 	"github.com/skerry-dev/skerry/internal/controller/gpudevice"
 	"github.com/skerry-dev/skerry/internal/controller/inuse"
 	"github.com/skerry-dev/skerry/internal/controller/nodepool"
@@ -13,12 +14,13 @@ import (
 )
 
 // controllers each run once for every scope whose kinds are active.
-func controllers(_ Settings) []setup.Controller {
+func controllers(settings Settings) []setup.Controller {
 	return []setup.Controller{
 		config.Setup,
 		access.Setup,
 		inuse.Setup,
 		addon.New().Setup,
+		controlplane.Setup(settings.SurveyInterval),
 		nodepool.Setup,
 		gpudevice.Setup,
 		autoscaler.Setup,

@@ -15,6 +15,9 @@ rules:
   - apiGroups: [networking.k8s.io]
     resources: [ingresses, networkpolicies]
     verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [""]
     resources: [services]
     verbs: [get, list, watch, create, update, patch, delete]
@@ -57,16 +60,16 @@ rules:
     resources: [persistentvolumeclaims]
     verbs: [get, list, watch, update, patch, delete]
   - apiGroups: [subresources.kubevirt.io]
-    resources: [virtualmachines/addvolume, virtualmachines/removevolume]
+    resources: [virtualmachines/addvolume, virtualmachines/removevolume, virtualmachineinstances/removevolume]
     verbs: [update]
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [get]
 
   # Those helpers' Roles, and each team's access to its kubeconfigs.
   - apiGroups: [rbac.authorization.k8s.io]
-    resources: [roles, rolebindings]
+    resources: [roles, rolebindings, clusterroles, clusterrolebindings]
     verbs: [get, list, watch, create, update, patch, delete]
-  - apiGroups: [rbac.authorization.k8s.io]
-    resources: [clusterrolebindings]
-    verbs: [get, list, watch]
 
   # What the admission policies know about the clusters that exist.
   - apiGroups: [apiextensions.crossplane.io]

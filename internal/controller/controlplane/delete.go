@@ -1,0 +1,164 @@
+package controlplane
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	cdiv1 "kubevirt.io/containerized-data-importer-api/pkg/apis/core/v1beta1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/controller/scope"
+	"github.com/skerry-dev/skerry/internal/kamaji"
+	"github.com/skerry-dev/skerry/internal/ledger"
+)
+
+// LabelRetainedFrom marks a volume that outlived its cluster. It holds the control plane's name.
+const LabelRetainedFrom = "skerry.dev/retained-from"
+
+// remains are what is left of a cluster that is being deleted. Finding and
+// removing them never involves the tenant's API.
+type remains struct {
+	pools []string
+	// running is the TenantControlPlane and its parts.
+	running, published []client.Object
+
+	// The rest is looked for only when all of that is gone.
+	services, volumes []client.Object
+	datastoreSecret   *corev1.Secret
+	claims            bool
+}
+
+func (r *remains) none() bool {
+	return len(r.pools)+len(r.running)+len(r.published)+len(r.services)+len(r.volumes) == 0 && r.datastoreSecret == nil && !r.claims
+}
+
+// findRemains reads from caches while there is something to wait for, and past
+// them before it says that nothing is left.
+func (e *external) findRemains(ctx context.Context, cp scope.ControlPlane) (*remains, error) {
+	p, r := placeOf(cp), &remains{}
+	pools, err := e.scope.NodePools.Under(ctx, e.kube, client.ObjectKeyFromObject(cp))
+	if err != nil {
+		return nil, err
+	}
+	for _, pool := range pools {
+		r.pools = append(r.pools, pool.GetName())
+	}
+	if slices.Sort(r.pools); len(r.pools) > 0 {
+		return r, nil
+	}
+
+	tcp, err := e.tenantControlPlane(ctx, p)
+	if err != nil && !meta.IsNoMatchError(err) {
+		return nil, err
+	}
+	onHost, atHome := e.host.Live, e.home.Live
+	if tcp != nil {
+		onHost, atHome = e.host.Client, e.home.Client
+	}
+	if r.running, err = listParts(ctx, onHost, p, partKinds...); err != nil {
+		return nil, err
+	}
+	if r.published, err = listParts(ctx, atHome, p, secretKind); err != nil {
+		return nil, err
+	}
+	if tcp != nil {
+		r.running = append(r.running, tcp)
+	}
+	if len(r.running) > 0 {
+		return r, nil
+	}
+	return r, e.findLeftovers(ctx, p, r)
+}
+
+func (e *external) findLeftovers(ctx context.Context, p place, r *remains) error {
+	stamped := []client.ListOption{client.InNamespace(p.namespace), client.MatchingLabels(p.stamp())}
+	services, volumes := &corev1.ServiceList{}, &cdiv1.DataVolumeList{}
+	if err := e.host.Live.List(ctx, services, stamped...); err != nil {
+		return fmt.Errorf("cannot list the cluster's load balancers: %w", err)
+	}
+	for i := range services.Items {
+		r.services = append(r.services, &services.Items[i])
+	}
+	if err := e.host.Live.List(ctx, volumes, stamped...); err != nil && !meta.IsNoMatchError(err) {
+		return fmt.Errorf("cannot list the cluster's volumes: %w", err)
+	}
+	for i := range volumes.Items {
+		r.volumes = append(r.volumes, &volumes.Items[i])
+	}
+
+	secret := &corev1.Secret{}
+	switch err := e.host.Live.Get(ctx, client.ObjectKey{Namespace: p.namespace, Name: kamaji.DataStoreSecret(p.name)}, secret); {
+	case apierrors.IsNotFound(err):
+	case err != nil:
+		return fmt.Errorf("cannot read Kamaji's datastore Secret: %w", err)
+	case controllerutil.ContainsFinalizer(secret, kamaji.FinalizerDataStoreSecret):
+		r.datastoreSecret = secret
+	}
+
+	verdict, err := ledger.HostNames.Check(ctx, e.host.Live, p.owner())
+	r.claims = !verdict.Recorded
+	return err
+}
+
+// Delete goes in three rounds. Pools go first, so that no VM is left without its
+// network policy. Then the API and the helpers, so that nothing makes a volume
+// or a load balancer any more. Then what they made, and last the host names.
+func (e *external) Delete(ctx context.Context, cp scope.ControlPlane) (managed.ExternalDelete, error) {
+	r, status := e.remains, cp.Observation()
+	if len(r.pools) > 0 {
+		status.Warnings = []string{"deletion waits for the NodePools " + strings.Join(r.pools, ", ")}
+		return managed.ExternalDelete{}, nil
+	}
+	status.Serving, status.Warnings = false, nil
+	e.forget(client.ObjectKeyFromObject(cp))
+	if len(r.running)+len(r.published) > 0 {
+		return managed.ExternalDelete{}, errors.Join(remove(ctx, e.host.Live, r.running...), remove(ctx, e.home.Live, r.published...))
+	}
+	return managed.ExternalDelete{}, errors.Join(
+		remove(ctx, e.host.Live, r.services...),
+		e.releaseVolumes(ctx, cp, r.volumes),
+		e.releaseDataStoreSecret(ctx, r.datastoreSecret),
+		ledger.HostNames.Release(ctx, e.host.Live, placeOf(cp).owner()),
+	)
+}
+
+// releaseVolumes takes the stamp off a volume that is kept, or a later cluster
+// of the same name would take it for its own.
+func (e *external) releaseVolumes(ctx context.Context, cp scope.ControlPlane, volumes []client.Object) error {
+	if cp.Parameters().VolumeRetention != infra.VolumeRetentionRetain || len(volumes) == 0 {
+		return remove(ctx, e.host.Live, volumes...)
+	}
+	p := placeOf(cp)
+	relabel := fmt.Appendf(nil, `{"metadata":{"labels":{%q:null,%q:%q}}}`, labelMadeFor, LabelRetainedFrom, p.name)
+	for _, volume := range volumes {
+		if err := e.host.Live.Patch(ctx, volume, client.RawPatch(client.Merge.Type(), relabel)); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("cannot label volume %s as retained: %w", volume.GetName(), err)
+		}
+	}
+	e.events.Event(cp, event.Normal("RetainedVolumes", fmt.Sprintf(
+		"Volumes kept: %d. List them with: kubectl get datavolumes -n %s -l %s=%s", len(volumes), p.namespace, LabelRetainedFrom, p.name)))
+	return nil
+}
+
+// releaseDataStoreSecret mends a race in Kamaji: if the TenantControlPlane goes
+// first, nobody removes this finalizer, and the namespace can never be deleted.
+func (e *external) releaseDataStoreSecret(ctx context.Context, secret *corev1.Secret) error {
+	if secret == nil {
+		return nil
+	}
+	controllerutil.RemoveFinalizer(secret, kamaji.FinalizerDataStoreSecret)
+	if err := e.host.Live.Update(ctx, secret); client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
+		return fmt.Errorf("cannot release Secret %s: %w", secret.Name, err)
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package controlplane
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	runtimeevent "sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/skerry-dev/skerry/internal/controller/scope"
+	"github.com/skerry-dev/skerry/internal/controller/setup"
+	"github.com/skerry-dev/skerry/internal/host"
+	"github.com/skerry-dev/skerry/internal/ledger"
+	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/oidc"
+	"github.com/skerry-dev/skerry/internal/survey"
+)
+
+// recheck is how soon a plan is looked at again after it was carried out, in
+// case none of its writes causes an event.
+const recheck = 2 * time.Second
+
+// An external serves one reconcile of one ControlPlane.
+type external struct {
+	setup.Options
+	scope   scope.Scope
+	kube    client.Client
+	surveys *survey.Surveyor
+	events  event.Recorder
+
+	// home is the cluster that Crossplane runs in, where kubeconfigs are
+	// published. Unless the host is a separate one, the two are the same.
+	host, home *host.Host
+
+	// What Observe leaves for Create, Update and Delete.
+	seen    *snapshot
+	plan    *plan
+	remains *remains
+}
+
+func (e *external) Observe(ctx context.Context, cp scope.ControlPlane) (managed.ExternalObservation, error) {
+	var err error
+	if meta.WasDeleted(cp) {
+		e.remains, err = e.findRemains(ctx, cp)
+		return managed.ExternalObservation{ResourceExists: err == nil && !e.remains.none()}, err
+	}
+	if e.seen, err = e.observe(ctx, cp); err != nil {
+		return managed.ExternalObservation{}, err
+	}
+	if e.plan, err = decide(e.seen); err != nil {
+		return managed.ExternalObservation{}, err
+	}
+	report(cp, e.seen, e.plan)
+	if !e.plan.lookAgain.IsZero() {
+		setup.RequeueAfter(ctx, e.plan.lookAgain.Sub(e.seen.now))
+	}
+
+	observation := managed.ExternalObservation{ResourceExists: e.seen.tcp != nil, ResourceUpToDate: e.plan.idle()}
+	if e.plan.kubeconfig != nil {
+		observation.ConnectionDetails = managed.ConnectionDetails{names.KubeconfigKey: e.plan.kubeconfig}
+	}
+	return observation, nil
+}
+
+func (e *external) Create(ctx context.Context, cp scope.ControlPlane) (managed.ExternalCreation, error) {
+	_, err := e.Update(ctx, cp)
+	return managed.ExternalCreation{}, err
+}
+
+func (e *external) Update(ctx context.Context, cp scope.ControlPlane) (managed.ExternalUpdate, error) {
+	if !e.plan.inForce() {
+		setup.RequeueAfter(ctx, recheck)
+	}
+	if planned := e.seen.claims; !planned.Recorded {
+		verdict, err := ledger.HostNames.Claim(ctx, e.host.Live, e.seen.owner(), e.seen.asked...)
+		if err != nil || !slices.Equal(verdict.Granted, planned.Granted) {
+			// Another cluster was faster, so the plan routes a name that is not ours.
+			return managed.ExternalUpdate{}, err
+		}
+	}
+	return managed.ExternalUpdate{}, errors.Join(
+		e.plan.onHost.carryOut(ctx, e.host.Live),
+		e.plan.atHome.carryOut(ctx, e.home.Live),
+		e.bind(ctx, cp),
+	)
+}
+
+func (e *external) bind(ctx context.Context, cp scope.ControlPlane) error {
+	if e.plan.bindings.None() {
+		return nil
+	}
+	defer e.surveys.Repeat(client.ObjectKeyFromObject(cp))
+	if err := oidc.Apply(ctx, e.seen.tenant.Clientset, e.plan.bindings); err != nil {
+		return fmt.Errorf("cannot bind controlPlane.oidc.groups: %w", err)
+	}
+	return nil
+}
+
+func (e *external) Disconnect(context.Context) error { return nil }
+
+// forget ends everything that talks to a tenant.
+func (e *external) forget(key client.ObjectKey) {
+	e.surveys.Forget(key)
+	e.Tenants.Forget(key)
+}
+
+// forgetOnDelete also covers a ControlPlane that is orphaned, for which Delete is never called.
+func (e *external) forgetOnDelete() handler.EventHandler {
+	return handler.Funcs{DeleteFunc: func(_ context.Context, gone runtimeevent.DeleteEvent, _ workqueue.TypedRateLimitingInterface[reconcile.Request]) {
+		e.forget(client.ObjectKeyFromObject(gone.Object))
+	}}
+}

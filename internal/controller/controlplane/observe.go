@@ -1,0 +1,191 @@
+package controlplane
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	virtv1 "kubevirt.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/catalog"
+	"github.com/skerry-dev/skerry/internal/controller/scope"
+	"github.com/skerry-dev/skerry/internal/expose"
+	"github.com/skerry-dev/skerry/internal/kamaji"
+	"github.com/skerry-dev/skerry/internal/kubevirt"
+	"github.com/skerry-dev/skerry/internal/ledger"
+	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/survey"
+	"github.com/skerry-dev/skerry/internal/tenant"
+)
+
+// A snapshot is all that a plan is made from.
+type snapshot struct {
+	place
+	now  time.Time
+	spec *infra.ControlPlaneParameters
+	site *catalog.Catalog
+
+	// tcp is nil before creation.
+	tcp    *kamaji.TenantControlPlane
+	record record
+	// parts are the other host objects, and published the kubeconfig Secrets.
+	parts, published []client.Object
+	// takenSecrets are kubeconfig Secrets that have another owner.
+	takenSecrets []string
+
+	pki kamaji.PKI
+	// access is how the API is reached. It keeps its last good values while pki has none.
+	access infra.ControlPlaneObservation
+
+	// kubelets has the version of each VM, and addresses that of each one that runs.
+	kubelets  []string
+	addresses map[string]netip.Addr
+
+	asked, refusals []string
+	claims          ledger.Verdict
+	foreignHosts    map[string]bool
+
+	// The rest is empty while the tenant's API has not answered.
+	tenant     *tenant.Cluster
+	nodes      []*corev1.Node
+	nodesKnown bool
+	survey     *survey.Answer
+}
+
+func (e *external) observe(ctx context.Context, cp scope.ControlPlane) (*snapshot, error) {
+	s := &snapshot{place: placeOf(cp), now: e.Clock.Now(), spec: cp.Parameters()}
+	var err error
+	if s.site, err = catalog.Load(ctx, e.kube); err != nil {
+		return nil, err
+	}
+	if s.tcp, err = e.tenantControlPlane(ctx, s.place); err != nil {
+		return nil, err
+	}
+	s.record = recordOf(s.tcp)
+	if s.parts, err = listParts(ctx, e.host.Client, s.place, partKinds...); err != nil {
+		return nil, err
+	}
+	for _, step := range []func(context.Context, scope.ControlPlane, *snapshot) error{
+		e.observeHosts, e.observeVMs, e.observeAccess, e.observePublished,
+	} {
+		if err := step(ctx, cp, s); err != nil {
+			return nil, err
+		}
+	}
+	e.observeTenant(ctx, cp, s)
+	return s, nil
+}
+
+// tenantControlPlane looks past the cache before it says that there is none:
+// the cache may lag, and does not see one that is being imported.
+func (e *external) tenantControlPlane(ctx context.Context, p place) (*kamaji.TenantControlPlane, error) {
+	tcp := &kamaji.TenantControlPlane{}
+	err := e.host.Client.Get(ctx, p.key(), tcp)
+	if apierrors.IsNotFound(err) {
+		err = e.host.Live.Get(ctx, p.key(), tcp)
+	}
+	if apierrors.IsNotFound(err) {
+		return nil, nil //nolint:nilnil // Its absence is no fault.
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the TenantControlPlane (is Kamaji installed?): %w", err)
+	}
+	return tcp, nil
+}
+
+func (e *external) observeVMs(ctx context.Context, _ scope.ControlPlane, s *snapshot) error {
+	ours := []client.ListOption{client.InNamespace(s.namespace), client.MatchingLabels(names.ControlPlaneLabels(s.name)), client.UnsafeDisableDeepCopy}
+	vms, vmis := &virtv1.VirtualMachineList{}, &virtv1.VirtualMachineInstanceList{}
+	for _, list := range []client.ObjectList{vms, vmis} {
+		if err := e.host.Client.List(ctx, list, ours...); err != nil {
+			return fmt.Errorf("cannot list the cluster's VMs (is KubeVirt installed?): %w", err)
+		}
+	}
+	for i := range vms.Items {
+		s.kubelets = append(s.kubelets, vms.Items[i].Labels[kubevirt.LabelVersion])
+	}
+	s.addresses = map[string]netip.Addr{}
+	for i := range vmis.Items {
+		s.addresses[vmis.Items[i].Name] = addressOf(&vmis.Items[i])
+	}
+	return nil
+}
+
+// observeAccess reads Kamaji's Secrets. It stores how the API is reached in the
+// status at once, since that is where connections to the tenant are made from.
+func (e *external) observeAccess(ctx context.Context, cp scope.ControlPlane, s *snapshot) error {
+	status := cp.Observation()
+	if s.tcp == nil {
+		*status = infra.ControlPlaneObservation{}
+		return nil
+	}
+	secrets := &corev1.SecretList{}
+	if err := e.host.Live.List(ctx, secrets, client.InNamespace(s.namespace), client.MatchingLabels{kamaji.LabelName: s.name}); err != nil {
+		return fmt.Errorf("cannot list Kamaji's Secrets: %w", err)
+	}
+	if s.pki = kamaji.ReadPKI(s.tcp, secrets.Items); s.pki.Fault == nil {
+		status.CredentialsSecret = s.tcp.Status.Kubeconfig.Admin.SecretName
+		status.CredentialsRevision, status.CACertHash = s.pki.Admin.Revision(), s.pki.Admin.CAHash()
+	}
+	status.InternalEndpoint = s.tcp.Status.ControlPlaneEndpoint
+	switch api, _ := s.grantedHosts(); {
+	case api != "":
+		status.Endpoint = "https://" + net.JoinHostPort(api, strconv.Itoa(int(s.site.Ingress.Port)))
+	case status.InternalEndpoint != "":
+		status.Endpoint = "https://" + status.InternalEndpoint
+	}
+	s.access = *status
+	return nil
+}
+
+func (e *external) observePublished(ctx context.Context, _ scope.ControlPlane, s *snapshot) (err error) {
+	if s.published, err = listParts(ctx, e.home.Client, s.place, secretKind); err != nil {
+		return err
+	}
+	for _, target := range s.spec.KubeconfigSecrets {
+		if slices.ContainsFunc(s.published, func(o client.Object) bool { return o.GetName() == target.Name }) {
+			continue
+		}
+		secret := &corev1.Secret{}
+		switch err := e.home.Live.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: target.Name}, secret); {
+		case apierrors.IsNotFound(err):
+		case err != nil:
+			return fmt.Errorf("cannot read Secret %s: %w", target.Name, err)
+		case secret.Labels[names.LabelControlPlane] != s.name:
+			s.takenSecrets = append(s.takenSecrets, target.Name)
+		}
+	}
+	return nil
+}
+
+// observeTenant takes what is known of the tenant already, and waits for nothing.
+func (e *external) observeTenant(ctx context.Context, cp scope.ControlPlane, s *snapshot) {
+	key := client.ObjectKeyFromObject(cp)
+	if s.record.power == infra.PowerAsleep {
+		e.forget(key)
+		return
+	}
+	var err error
+	if s.tenant, err = e.Tenants.Connect(ctx, e.host, cp); err != nil {
+		return
+	}
+	s.nodes, err = s.tenant.Nodes()
+	s.nodesKnown = err == nil
+
+	_, granted := s.grantedHosts()
+	_, wish, _ := s.wish()
+	s.survey = e.surveys.Ask(key, survey.Question{
+		Cluster:   s.tenant,
+		Wildcards: slices.DeleteFunc(granted, func(name string) bool { return !expose.IsWildcard(name) }),
+		Bindings:  s.spec.OIDC != nil,
+		Webhooks:  wish.Asleep && s.record.power == infra.PowerAwake,
+	})
+}

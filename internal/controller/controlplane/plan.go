@@ -1,0 +1,188 @@
+package controlplane
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/catalog"
+	"github.com/skerry-dev/skerry/internal/hibernation"
+	"github.com/skerry-dev/skerry/internal/maintenance"
+	"github.com/skerry-dev/skerry/internal/oidc"
+	"github.com/skerry-dev/skerry/internal/upgrade"
+)
+
+const (
+	// retryTaken is how often a name that has another owner is looked at, since
+	// objects that Skerry did not make are not watched.
+	retryTaken = 15 * time.Second
+	// minExpiryWait bounds the looks at a certificate that is about to expire, or has.
+	minExpiryWait = 5 * time.Second
+)
+
+// A plan is what to write now, and why the rest has to wait.
+type plan struct {
+	record         record
+	onHost, atHome writes
+	bindings       oidc.Changes
+	claim          bool
+	kubeconfig     []byte
+	backends       int
+
+	upgrade upgrade.Decision
+	// obstacles keep the spec from being in force until somebody acts.
+	obstacles []string
+	pending   []string
+	// lookAgain is when the plan changes with no event to tell, or zero.
+	lookAgain time.Time
+}
+
+func (p *plan) idle() bool {
+	return p.onHost.none() && p.atHome.none() && p.bindings.None() && !p.claim
+}
+
+func (p *plan) inForce() bool {
+	return !p.onHost.outdated && !p.atHome.outdated && p.bindings.None() && !p.claim
+}
+
+func (p *plan) lookAgainAt(t time.Time) {
+	if !t.IsZero() && (p.lookAgain.IsZero() || t.Before(p.lookAgain)) {
+		p.lookAgain = t
+	}
+}
+
+func decide(s *snapshot) (*plan, error) {
+	p := &plan{record: s.record, claim: !s.claims.Recorded}
+	p.decidePower(s)
+	p.decideVersion(s)
+	if s.survey != nil {
+		p.bindings = oidc.Compare(s.spec.OIDC, s.survey.Bindings)
+	}
+	if len(s.refusals) > 0 {
+		p.obstacles = append(p.obstacles, strings.Join(s.refusals, "; ")+": choose another host name")
+		p.lookAgainAt(s.now.Add(retryTaken))
+	}
+	if expiry := s.pki.Expiry.Time; !expiry.IsZero() {
+		// A renewal shows in no watched object for certain.
+		p.lookAgainAt(s.now.Add(max(expiry.Sub(s.now)/4, minExpiryWait)))
+	}
+	if err := p.decideKubeconfigs(s); err != nil {
+		return nil, err
+	}
+
+	l := layout{
+		place: s.place, spec: s.spec, site: s.site, record: p.record, existing: s.tcp,
+		routedHosts: s.routedHosts(), backends: s.backends(),
+		credentialsSecret: s.access.CredentialsSecret, credentialsRevision: s.access.CredentialsRevision,
+	}
+	l.apiHost, _ = s.grantedHosts()
+	p.backends = len(l.backends)
+	wanted, err := l.objects()
+	if err != nil {
+		return nil, err
+	}
+	existing := s.parts
+	if s.tcp != nil {
+		existing = append([]client.Object{s.tcp}, existing...)
+	}
+	p.onHost, err = compare(wanted, existing)
+	return p, err
+}
+
+// wish returns what the hibernation spec asks for, and the record that says since when it has been in force.
+func (s *snapshot) wish() (record, hibernation.Wish, error) {
+	r := s.record
+	if len(s.spec.Hibernation.Schedules) == 0 {
+		r.hibernation = ""
+	} else if hash := hashOf(s.spec.Hibernation); hash != r.hibernation {
+		r.hibernation, r.hibernationSince = hash, s.now
+	}
+	wish, err := hibernation.At(s.spec.Hibernation, r.hibernationSince, s.now)
+	return r, wish, err
+}
+
+func (p *plan) decidePower(s *snapshot) {
+	var wish hibernation.Wish
+	var err error
+	if p.record, wish, err = s.wish(); err != nil {
+		p.obstacles = append(p.obstacles, err.Error())
+	}
+	p.lookAgainAt(wish.Next)
+
+	// A cluster without VMs has no webhook pods left to lose.
+	blocked := false
+	if wish.Asleep && s.record.power == infra.PowerAwake && len(s.kubelets) > 0 {
+		switch blocked = true; {
+		case s.survey == nil:
+			p.obstacles = append(p.obstacles, "hibernation waits for the tenant's API, to check that no admission webhook would keep the cluster from waking")
+		case s.survey.Blocker != "":
+			p.obstacles = append(p.obstacles, "hibernation is refused: "+s.survey.Blocker)
+		default:
+			blocked = false
+		}
+	}
+	p.record.power = hibernation.Next(hibernation.Snapshot{
+		Power: s.record.power, WantAsleep: wish.Asleep, Blocked: blocked,
+		VMs: len(s.kubelets), Serving: s.tcp != nil && s.tcp.Serving(),
+	})
+}
+
+func (p *plan) decideVersion(s *snapshot) {
+	gate, err := maintenance.At(s.spec.Maintenance, s.now)
+	if err != nil {
+		p.obstacles = append(p.obstacles, err.Error())
+	}
+	// Kamaji calls a sleeping control plane upgraded although no API server has run the new minor.
+	awake := s.record.power == infra.PowerAwake && p.record.power == infra.PowerAwake
+	from := upgrade.Snapshot{
+		Target:       catalog.Minor(s.spec.Version),
+		Offered:      upgrade.Offered(s.site, s.spec.Version),
+		TakePatch:    gate.AllowsCatalogChanges() || s.spec.Maintenance.Refresh != s.record.refresh,
+		ControlPlane: s.record.version,
+		Settled:      awake && s.tcp != nil && s.tcp.Settled(),
+		Nodes:        s.record.nodeVersion,
+		Kubelets:     s.kubelets,
+	}
+	p.upgrade = upgrade.Next(from)
+	p.record.version, p.record.nodeVersion = p.upgrade.ControlPlane, p.upgrade.Nodes
+
+	switch stage := p.upgrade.Stage; {
+	case stage == upgrade.Done:
+		p.record.refresh = s.spec.Maintenance.Refresh
+	case stage == upgrade.Refused:
+		p.obstacles = append(p.obstacles, p.upgrade.Message)
+	case !awake:
+		p.pending = append(p.pending, "the upgrade to "+s.spec.Version+" waits for the cluster to wake")
+	case stage == upgrade.PatchPending && !from.TakePatch:
+		p.pending = append(p.pending, "the control plane's update to "+p.upgrade.Message)
+		p.lookAgainAt(gate.NextOpen)
+	}
+}
+
+// decideKubeconfigs leaves what is published alone while there is nothing good to replace it with.
+func (p *plan) decideKubeconfigs(s *snapshot) (err error) {
+	if s.tcp == nil || s.pki.Fault != nil || s.access.Endpoint == "" {
+		return nil
+	}
+	if p.kubeconfig, err = s.pki.Admin.Kubeconfig(s.name, s.access.Endpoint); err != nil {
+		return fmt.Errorf("cannot write a kubeconfig: %w", err)
+	}
+	var wanted []client.Object
+	for _, target := range s.spec.KubeconfigSecrets {
+		if slices.Contains(s.takenSecrets, target.Name) {
+			p.obstacles = append(p.obstacles, "the kubeconfig is not published, since Secret "+target.Name+" has another owner: delete that Secret, or give the cluster another name")
+			p.lookAgainAt(s.now.Add(retryTaken))
+			continue
+		}
+		wanted = append(wanted, s.kubeconfigSecret(target, p.kubeconfig))
+	}
+	if wanted, err = withKinds(wanted); err != nil {
+		return err
+	}
+	p.atHome, err = compare(wanted, s.published)
+	return err
+}

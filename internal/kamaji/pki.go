@@ -1,0 +1,75 @@
+package kamaji
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/cert"
+)
+
+// A PKI is what a control plane's Secrets say of its certificates.
+type PKI struct {
+	// Admin is usable only if Fault is nil.
+	Admin Credentials
+	Fault error
+	// Expiry is the earliest, those inside kubeconfigs included. It is zero if there is no certificate.
+	Expiry Expiry
+	// Stale names the Secrets whose kubeconfig trusts a CA other than the current one.
+	Stale []string
+}
+
+// An Expiry is the end of one certificate's life.
+type Expiry struct {
+	Secret string
+	Time   time.Time
+}
+
+// ReadPKI reads the Secrets that Kamaji keeps for tcp.
+func ReadPKI(tcp *TenantControlPlane, secrets []corev1.Secret) PKI {
+	byName := map[string]*corev1.Secret{}
+	for i := range secrets {
+		byName[secrets[i].Name] = &secrets[i]
+	}
+	admin, ca := byName[tcp.Status.Kubeconfig.Admin.SecretName], byName[tcp.Status.Certificates.CA.SecretName]
+	if admin == nil || ca == nil {
+		return PKI{Fault: errors.New("it waits for Kamaji to issue its CA and admin kubeconfig")}
+	}
+
+	var pki PKI
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		pki.add(byName[name], caHash(ca.Data[KeyCACertificate]))
+	}
+	// The super-admin's rights need no binding that Kamaji has yet to create.
+	var err error
+	if pki.Admin, err = parseKubeconfig(admin.Data[KeySuperAdmin]); err != nil {
+		pki.Fault = fmt.Errorf("cannot use %s in Secret %s, since %w: delete that Secret, and Kamaji issues it anew", KeySuperAdmin, admin.Name, err)
+	} else if slices.Contains(pki.Stale, admin.Name) {
+		pki.Fault = fmt.Errorf("it waits for Kamaji to issue Secret %s anew, for the current CA", admin.Name)
+	}
+	return pki
+}
+
+func (p *PKI) add(secret *corev1.Secret, currentCA string) {
+	stale := false
+	for key, data := range secret.Data {
+		if strings.HasSuffix(key, ".conf") || strings.HasSuffix(key, ".svc") {
+			credentials, err := parseKubeconfig(data)
+			stale = stale || (err == nil && credentials.CAHash() != currentCA)
+			data = credentials.Certificate
+		}
+		certificates, _ := cert.ParseCertsPEM(data) // Most keys hold something else.
+		for _, c := range certificates {
+			if p.Expiry.Time.IsZero() || c.NotAfter.Before(p.Expiry.Time) {
+				p.Expiry = Expiry{Secret: secret.Name, Time: c.NotAfter}
+			}
+		}
+	}
+	if stale {
+		p.Stale = append(p.Stale, secret.Name)
+	}
+}
