@@ -27,28 +27,40 @@ type Fleet struct {
 
 // ReadFleet reads a pool's objects, but not what its Secrets hold.
 func ReadFleet(ctx context.Context, host client.Reader, namespace, pool string) (Fleet, error) {
-	var (
-		vms     virtv1.VirtualMachineList
-		vmis    virtv1.VirtualMachineInstanceList
-		secrets metav1.PartialObjectMetadataList
-	)
+	var secrets metav1.PartialObjectMetadataList
 	secrets.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("SecretList"))
-	for _, list := range []client.ObjectList{&secrets, &vms, &vmis} {
-		if err := host.List(ctx, list, client.InNamespace(namespace), client.MatchingLabels{names.LabelNodePool: pool}, client.UnsafeDisableDeepCopy); err != nil {
+	if err := host.List(ctx, &secrets, ofPool(namespace, pool)...); err != nil {
+		return Fleet{}, fmt.Errorf("cannot list the pool's Secrets: %w", err)
+	}
+	fleet, err := ReadMachines(ctx, host, namespace, pool)
+	for _, secret := range secrets.Items {
+		fleet.Secrets = append(fleet.Secrets, secret.Name)
+	}
+	slices.Sort(fleet.Secrets)
+	return fleet, err
+}
+
+// ReadMachines is ReadFleet for someone who may not list Secrets.
+func ReadMachines(ctx context.Context, host client.Reader, namespace, pool string) (Fleet, error) {
+	var (
+		vms  virtv1.VirtualMachineList
+		vmis virtv1.VirtualMachineInstanceList
+	)
+	for _, list := range []client.ObjectList{&vms, &vmis} {
+		if err := host.List(ctx, list, ofPool(namespace, pool)...); err != nil {
 			return Fleet{}, fmt.Errorf("cannot read the pool's VMs: %w", err)
 		}
 	}
-
 	fleet := Fleet{VMs: vms.Items, Instances: map[string]*virtv1.VirtualMachineInstance{}}
 	slices.SortFunc(fleet.VMs, func(a, b virtv1.VirtualMachine) int { return SerialOf(&a) - SerialOf(&b) })
 	for i := range vmis.Items {
 		fleet.Instances[vmis.Items[i].Name] = &vmis.Items[i]
 	}
-	for _, secret := range secrets.Items {
-		fleet.Secrets = append(fleet.Secrets, secret.Name)
-	}
-	slices.Sort(fleet.Secrets)
 	return fleet, nil
+}
+
+func ofPool(namespace, pool string) []client.ListOption {
+	return []client.ListOption{client.InNamespace(namespace), client.MatchingLabels{names.LabelNodePool: pool}, client.UnsafeDisableDeepCopy}
 }
 
 // VM returns the VM of that name, or nil.
@@ -81,20 +93,22 @@ type Room struct {
 	Neighbours []virtv1.VirtualMachine
 }
 
-// ReadRoom reads the host's nodes and the namespace's quotas.
+// ReadRoom reads the host's nodes and the namespace's quotas. With an error
+// it still returns whichever it could read.
 func ReadRoom(ctx context.Context, host client.Reader, namespace string) (Room, error) {
 	var (
 		hosts  corev1.NodeList
 		quotas corev1.ResourceQuotaList
 	)
-	if err := errors.Join(
+	err := errors.Join(
 		host.List(ctx, &hosts, client.UnsafeDisableDeepCopy),
 		host.List(ctx, &quotas, client.InNamespace(namespace), client.UnsafeDisableDeepCopy),
-	); err != nil {
-		return Room{}, fmt.Errorf("cannot read the host's nodes and quotas: %w", err)
+	)
+	if err != nil {
+		err = fmt.Errorf("cannot read the host's nodes and quotas: %w", err)
 	}
 	slices.SortFunc(quotas.Items, func(a, b corev1.ResourceQuota) int { return strings.Compare(a.Name, b.Name) })
-	return Room{Hosts: hosts.Items, Quotas: quotas.Items}, nil
+	return Room{Hosts: hosts.Items, Quotas: quotas.Items}, err
 }
 
 // ReadNeighbours reads the VMs that count towards a namespace's cap on GPUs.

@@ -33,7 +33,7 @@ import (
 // Setup adds the NodePool controller of one scope.
 func Setup(mgr manager.Manager, o setup.Options, s scope.Scope) error {
 	kube, pools := mgr.GetClient(), s.NodePools
-	c := &controller{Options: o, scope: s, kube: kube, events: setup.NewRecorder(mgr, "nodepool-"+s.Name)}
+	c := &controller{Options: o, scope: s, kube: kube, live: mgr.GetAPIReader(), events: setup.NewRecorder(mgr, "nodepool-"+s.Name)}
 	b, reconciler := setup.Managed(mgr, o, s, pools, c)
 
 	return b.
@@ -58,6 +58,7 @@ type controller struct {
 	setup.Options
 	scope  scope.Scope
 	kube   client.Client
+	live client.Reader
 	events event.Recorder
 	queue  workqueue.TypedDelayingInterface[reconcile.Request]
 	// memories holds a *memory for each pool's key.

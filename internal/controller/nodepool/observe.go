@@ -120,9 +120,14 @@ func (p *pass) readWorld(ctx context.Context) error {
 	p.world.ControlPlane = *controlPlane.Observation()
 
 	switch {
-	case deleted && meta.WasDeleted(controlPlane):
-		p.world.Mode = rollout.Teardown
 	case deleted:
+		going, err := scope.Going(ctx, p.live, controlPlane)
+		if going {
+			p.world.Mode = rollout.Teardown
+		}
+		if going || err != nil {
+			return err
+		}
 		p.world.Mode = rollout.Remove
 	case p.world.ControlPlane.Power.Hibernating():
 		p.world.Mode = rollout.Hibernate
