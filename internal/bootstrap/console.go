@@ -62,6 +62,9 @@ func ParseConsole(log []byte) Progress {
 	return progress
 }
 
+// HideTokens masks the secret half of every join token in text.
+func HideTokens(text string) string { return tokenPattern.ReplaceAllString(text, "$1.****") }
+
 func sanitize(detail string) string {
 	printable := strings.Map(func(r rune) rune {
 		if unicode.IsPrint(r) {
@@ -69,7 +72,7 @@ func sanitize(detail string) string {
 		}
 		return ' '
 	}, detail)
-	runes := []rune(tokenPattern.ReplaceAllString(strings.TrimSpace(printable), "$1.****"))
+	runes := []rune(HideTokens(strings.TrimSpace(printable)))
 	if len(runes) > maxDetailRunes {
 		return string(runes[:maxDetailRunes]) + "…"
 	}

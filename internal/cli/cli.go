@@ -29,6 +29,10 @@ type commands struct {
 
 	Kubeconfig kubeconfigCommand `cmd:"" help:"Print a cluster's kubeconfig."`
 
+	Logs logsCommand `cmd:"" help:"Print a worker's console, with cloud-init and kubeadm."`
+
+	Plan planCommand `cmd:"" help:"Show what applying a manifest would change. Nothing is written."`
+
 	Import importCommand `cmd:"" help:"Turn a Charmed Kubernetes bundle into a KubernetesCluster."`
 
 	GPUs gpusCommand `cmd:"" name:"gpus" help:"Show total, used, free and queued GPUs, by model and team."`

@@ -91,6 +91,9 @@ func (p Pool) Worker(serial int, record rollout.Record) kubevirt.Worker {
 		Record:       record,
 		Registers:    p.claims().String(),
 	}
+	if isLabelValue(p.Group) {
+		w.Labels[names.LabelNodeGroup] = p.Group
+	}
 	for _, gpu := range p.Spec.GPUs {
 		w.GPUs = append(w.GPUs, gpu.Name)
 	}

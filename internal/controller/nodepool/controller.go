@@ -58,7 +58,7 @@ type controller struct {
 	setup.Options
 	scope  scope.Scope
 	kube   client.Client
-	live client.Reader
+	live   client.Reader
 	events event.Recorder
 	queue  workqueue.TypedDelayingInterface[reconcile.Request]
 	// memories holds a *memory for each pool's key.
