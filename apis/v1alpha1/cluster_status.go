@@ -23,6 +23,9 @@ const (
 	ClusterRefused ClusterPhase = "Refused"
 )
 
+// BackendOVH is the backend of a cluster on OVHcloud's Managed Kubernetes.
+const BackendOVH = "OVHcloud"
+
 // KubernetesClusterStatus is what runs, and what it waits for.
 type KubernetesClusterStatus struct {
 	// Phase is Provisioning, Ready, Updating, Upgrading, Hibernating,
@@ -41,6 +44,10 @@ type KubernetesClusterStatus struct {
 	// Provisioned is true once the cluster has been Ready.
 	// +optional
 	Provisioned bool `json:"provisioned,omitempty"`
+
+	// Backend is OVHcloud for a cluster that runs there, and otherwise empty.
+	// +optional
+	Backend string `json:"backend,omitempty"`
 
 	// Version is the release that the control plane runs.
 	// +kubebuilder:validation:MaxLength=32

@@ -11,9 +11,19 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
+	"github.com/skerry-dev/skerry/functions/compose"
 	"github.com/skerry-dev/skerry/internal/bootstrap"
 	"github.com/skerry-dev/skerry/internal/maintenance"
 )
+
+// CheckBackend refuses a cluster whose control plane is of another kind. Choosing
+// another Composition would otherwise delete it, with all its data.
+func CheckBackend(in *compose.Input, controlPlaneKind string) error {
+	if o := in.Observed(KeyControlPlane); o.Exists() && o.Text("kind") != controlPlaneKind {
+		return errors.New("spec.crossplane.compositionRef: a cluster cannot move to another backend: go back to its Composition, and make a new cluster")
+	}
+	return nil
+}
 
 // Check refuses what neither a schema nor CEL can judge at a bearable cost.
 func Check(spec *v1alpha1.KubernetesClusterSpec) error {

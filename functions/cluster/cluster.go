@@ -16,12 +16,12 @@ import (
 	"github.com/skerry-dev/skerry/internal/names"
 )
 
-// The keys of the children. The last three are followed by a name.
+// The keys of the children, on any backend. All but the first are followed by a name.
 const (
-	keyControlPlane = "control-plane"
-	keyNodePool     = "pool/"
+	KeyControlPlane = "control-plane"
+	KeyNodePool     = "pool/"
+	KeyAddon        = "addon/"
 	keyGPUDevice    = "gpu/"
-	keyAddon        = "addon/"
 )
 
 // New returns the function.
@@ -44,8 +44,8 @@ func Compose(in *compose.Input) (compose.Outcome, error) {
 	if err := errors.Join(
 		in.Composite.Decode(&c.spec, "spec"),
 		in.Composite.Decode(&c.previous, "status"),
-		in.Observed(keyControlPlane).Decode(&c.composed, "spec", "forProvider"),
-		in.Observed(keyControlPlane).Decode(&c.running, "status", "atProvider"),
+		in.Observed(KeyControlPlane).Decode(&c.composed, "spec", "forProvider"),
+		in.Observed(KeyControlPlane).Decode(&c.running, "status", "atProvider"),
 	); err != nil {
 		return compose.Outcome{}, err
 	}
@@ -64,12 +64,12 @@ func Compose(in *compose.Input) (compose.Outcome, error) {
 // children returns all that the spec asks for, or why it cannot be served.
 func (c *cluster) children() (children []compose.Child, warnings []string, refusal error) {
 	version, err := c.version()
-	if err := errors.Join(err, Check(&c.spec)); err != nil {
+	if err := errors.Join(CheckBackend(c.Input, "ControlPlane"), err, Check(&c.spec)); err != nil {
 		return nil, nil, err
 	}
 
 	controlPlane := c.controlPlane(version.Patch)
-	children = append(children, c.Managed(keyControlPlane, "ControlPlane", c.Owner.ControlPlane(), controlPlane))
+	children = append(children, c.Managed(KeyControlPlane, "ControlPlane", c.Owner.ControlPlane(), controlPlane))
 	link := infra.ControlPlaneLink{ControlPlane: c.Owner.ControlPlane()}
 
 	var refusals []error
@@ -77,7 +77,7 @@ func (c *cluster) children() (children []compose.Child, warnings []string, refus
 		pool, err := c.nodePool(group, version)
 		refusals = append(refusals, err)
 		pool.ControlPlaneLink = link
-		child := c.Managed(keyNodePool+group, "NodePool", c.Owner.NodePool(group), pool)
+		child := c.Managed(KeyNodePool+group, "NodePool", c.Owner.NodePool(group), pool)
 		child.Labels[names.LabelNodeGroup] = group
 		children = append(children, child)
 	}
@@ -95,17 +95,22 @@ func (c *cluster) children() (children []compose.Child, warnings []string, refus
 	}, &c.Catalog.CatalogSpec)
 	for _, release := range plan.Releases {
 		release.Params.ControlPlaneLink = link
-		children = append(children, c.Managed(keyAddon+release.Name, "Addon", c.Owner.Addon(release.Name), release.Params))
+		children = append(children, c.Managed(KeyAddon+release.Name, "Addon", c.Owner.Addon(release.Name), release.Params))
 	}
 	return children, plan.Warnings, errors.Join(append(refusals, err)...)
 }
 
+// Label says whose child this is.
+func Label(in *compose.Input, child compose.Child) {
+	child.Labels[names.LabelCluster] = in.Owner.Name
+	child.Labels[names.LabelClusterKind] = in.Kind.Kind
+}
+
 // mark also holds while the spec is refused, so that protection can be lifted.
 func (c *cluster) mark(child compose.Child) {
-	child.Labels[names.LabelCluster] = c.Owner.Name
-	child.Labels[names.LabelClusterKind] = c.Kind.Kind
+	Label(c.Input, child)
 	delete(child.Annotations, names.AnnotationDeletionProtection)
-	if child.Key == keyControlPlane && c.spec.DeletionProtection {
+	if child.Key == KeyControlPlane && c.spec.DeletionProtection {
 		child.Annotations[names.AnnotationDeletionProtection] = "true"
 	}
 }

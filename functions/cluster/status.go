@@ -20,9 +20,9 @@ func (c *cluster) status(children []compose.Child, warnings []string, refusal er
 	var errs []error
 	for _, child := range children {
 		progress, observed := c.Progress(child), c.Observed(child.Key)
-		if group, ok := strings.CutPrefix(child.Key, keyNodePool); ok {
+		if group, ok := strings.CutPrefix(child.Key, KeyNodePool); ok {
 			errs = append(errs, c.reportPool(r, group, progress, observed))
-		} else if release, ok := strings.CutPrefix(child.Key, keyAddon); ok {
+		} else if release, ok := strings.CutPrefix(child.Key, KeyAddon); ok {
 			errs = append(errs, r.Addon(release, progress, observed))
 		} else if model, ok := strings.CutPrefix(child.Key, keyGPUDevice); ok {
 			r.Infrastructure("GPU "+model, progress)

@@ -30,7 +30,8 @@ type Child struct {
 	Name, Namespace     string
 	Labels, Annotations map[string]string
 
-	spec json.RawMessage
+	// body is its spec, or a Secret's data.
+	body json.RawMessage
 	err  error
 }
 
@@ -42,9 +43,16 @@ func (in *Input) NewChild(key string, kind schema.GroupVersionKind, name string,
 		Key: key, Kind: kind, Name: name, Namespace: in.Owner.Namespace,
 		Labels:      map[string]string{},
 		Annotations: map[string]string{annotationSpecHash: hex.EncodeToString(sum[:8])},
-		spec:        data, err: err,
+		body:        data, err: err,
 	}
 }
+
+// Secret returns a child that is a Secret.
+func (in *Input) Secret(key, name string, data map[string][]byte) Child {
+	return in.NewChild(key, secretKind, name, data)
+}
+
+var secretKind = schema.GroupVersionKind{Version: "v1", Kind: "Secret"}
 
 // Managed returns one of Skerry's namespaced managed resources, such as a
 // "NodePool". It sets no management policy, so that an admin's stays in force.
@@ -66,12 +74,17 @@ func (c Child) encode() (*structpb.Struct, error) {
 		Labels      map[string]string `json:"labels,omitempty"`
 		Annotations map[string]string `json:"annotations,omitempty"`
 	}
-	value, err := toValue(struct {
+	object := struct {
 		APIVersion string          `json:"apiVersion"`
 		Kind       string          `json:"kind"`
 		Metadata   metadata        `json:"metadata"`
-		Spec       json.RawMessage `json:"spec"`
-	}{c.Kind.GroupVersion().String(), c.Kind.Kind, metadata{c.Name, c.Namespace, c.Labels, c.Annotations}, c.spec})
+		Spec       json.RawMessage `json:"spec,omitempty"`
+		Data       json.RawMessage `json:"data,omitempty"`
+	}{c.Kind.GroupVersion().String(), c.Kind.Kind, metadata{c.Name, c.Namespace, c.Labels, c.Annotations}, c.body, nil}
+	if c.Kind == secretKind {
+		object.Spec, object.Data = nil, c.body
+	}
+	value, err := toValue(object)
 	return value.GetStructValue(), err
 }
 
@@ -90,7 +103,11 @@ func (in *Input) Existing() []Child {
 			Labels:      pick(o, "labels", isOurLabel),
 			Annotations: pick(o, "annotations", isOurAnnotation),
 		}
-		child.spec, child.err = composedSpec(o)
+		if child.Kind == secretKind {
+			child.body, child.err = json.Marshal(o.at("data").AsInterface())
+		} else {
+			child.body, child.err = composedSpec(o)
+		}
 		children = append(children, child)
 	}
 	return children
@@ -100,7 +117,8 @@ func isOurLabel(key string) bool { return strings.HasPrefix(key, names.Prefix) }
 
 func isOurAnnotation(key string) bool {
 	return slices.Contains([]string{
-		annotationSpecHash, meta.AnnotationKeyExternalName, infra.AnnotationRoutedHosts, names.AnnotationDeletionProtection,
+		annotationSpecHash, meta.AnnotationKeyExternalName, infra.AnnotationRoutedHosts,
+		names.AnnotationDeletionProtection, names.AnnotationTargetMinor,
 	}, key)
 }
 

@@ -75,3 +75,8 @@ func (in *Input) Require(name string, selector *fnv1.ResourceSelector) []Object 
 func (in *Input) Observed(key string) Object {
 	return Object{in.request.GetObserved().GetResources()[key].GetResource()}
 }
+
+// ConnectionDetail returns one value of a child's connection Secret, or nil.
+func (in *Input) ConnectionDetail(key, detail string) []byte {
+	return in.request.GetObserved().GetResources()[key].GetConnectionDetails()[detail]
+}

@@ -25,6 +25,8 @@ func (in *Input) Progress(child Child) v1alpha1.Progress {
 		return v1alpha1.Progress{Stage: StageCreating, Message: "its predecessor is being deleted"}
 	case o.Text("metadata", "annotations", annotationSpecHash) != child.Annotations[annotationSpecHash]:
 		return v1alpha1.Progress{Stage: StageApplying, Message: "the host has yet to accept its new spec"}
+	case child.Kind == secretKind:
+		return v1alpha1.Progress{Ready: true}
 	}
 
 	var ready, synced Condition

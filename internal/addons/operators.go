@@ -17,7 +17,7 @@ const (
 // AfterNetwork is what a release with pods or hook Jobs depends on. The host,
 // whose minor is not known, has a network of its own.
 func (b *Builder) AfterNetwork() []string {
-	if b.Minor == "" {
+	if b.Minor == "" || b.Hosted {
 		return nil
 	}
 	return []string{cilium, CoreDNS}
@@ -39,13 +39,17 @@ type vpaValues struct {
 }
 
 func (b *Builder) verticalPodAutoscaler(want v1alpha1.Overrides) {
-	// Kubelets that kubeadm joins sign their own serving certificates.
-	b.Chart(kubeSystem, metricsServer, metricsServerValues{Args: []string{"--kubelet-insecure-tls"}}, b.AfterNetwork()...)
+	var metrics []string
+	if !b.Hosted {
+		// Kubelets that kubeadm joins sign their own serving certificates.
+		b.Chart(kubeSystem, metricsServer, metricsServerValues{Args: []string{"--kubelet-insecure-tls"}}, b.AfterNetwork()...)
+		metrics = []string{metricsServer}
+	}
 
 	// The chart's budget of one available pod would block every drain.
 	single := vpaPart{Replicas: 1}
 	v := vpaValues{AdmissionController: single, Recommender: single, Updater: single}
-	b.Chart(kubeSystem, verticalPodAutoscaler, v, metricsServer).ValuesOverride = want.ValuesOverride
+	b.Chart(kubeSystem, verticalPodAutoscaler, v, metrics...).ValuesOverride = want.ValuesOverride
 }
 
 type certManagerValues struct {

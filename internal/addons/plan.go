@@ -22,6 +22,10 @@ type Cluster struct {
 	Minor string
 
 	Network infra.Network
+
+	// Hosted is true where a cloud runs the cluster's network, DNS, volumes and
+	// metrics server.
+	Hosted bool
 }
 
 // A Release is one Addon, less its target.
@@ -44,11 +48,16 @@ type Plan struct {
 // For plans a cluster's addons and applications. An error is a refusal of the
 // spec or of the Catalog, in words for the user.
 func For(c Cluster, cat *catalogv1.CatalogSpec) (Plan, error) {
-	b := &Builder{Catalog: cat, Minor: c.Minor}
+	b := &Builder{Catalog: cat, Minor: c.Minor, Hosted: c.Hosted}
 	want := c.Spec.Addons
 
-	b.network(c)
-	b.storage(c.Spec.StorageClass)
+	if !c.Hosted {
+		b.network(c)
+		b.storage(c.Spec.StorageClass)
+	} else if want.GatewayAPI.Enabled {
+		b.gatewayAPI()
+		b.Warn("gatewayAPI installs only its CRDs here: add a Gateway controller under applications")
+	}
 	b.verticalPodAutoscaler(want.VerticalPodAutoscaler)
 	if want.CertManager.Enabled {
 		b.CertManager().ValuesOverride = want.CertManager.ValuesOverride
@@ -84,6 +93,8 @@ type Builder struct {
 	Catalog *catalogv1.CatalogSpec
 	// Minor is the target's, or empty where it is not known.
 	Minor string
+	// Hosted is as in Cluster.
+	Hosted bool
 
 	releases []*infra.AddonParameters
 	warnings []string

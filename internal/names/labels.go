@@ -7,6 +7,10 @@ const Prefix = "skerry.dev/"
 // refuse its deletion.
 const AnnotationDeletionProtection = "skerry.dev/deletion-protection"
 
+// AnnotationTargetMinor, on a cloud's cluster, holds the minor that it is to
+// reach, while its spec holds only the next step.
+const AnnotationTargetMinor = "skerry.dev/target-minor"
+
 // Labels. Host objects are tied to their managed resource by label, because an
 // owner reference would let the garbage collector choose the order of deletion.
 const (

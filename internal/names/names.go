@@ -72,6 +72,13 @@ func (o Owner) child(role, readable, id string) string {
 	return Derive(o.Name[:min(len(o.Name), ownerShare)]+"-"+readable, o.Kind, o.Namespace, o.Name, role, id)
 }
 
+// OVHConnection names the Secret in which provider-ovh leaves the kubeconfig of
+// a cluster on OVHcloud, under OVHConnectionKey.
+func (o Owner) OVHConnection() string { return o.child("connection", "ovh", "ovh") }
+
+// OVHConnectionKey is where an Upjet provider puts the attribute kubeconfig.
+const OVHConnectionKey = "attribute.kubeconfig"
+
 // KubeconfigSecret names the Secret in which a cluster's kubeconfig is published.
 func KubeconfigSecret(cluster string) string { return cluster + "-kubeconfig" }
 

@@ -133,6 +133,10 @@ type CatalogSpec struct {
 	// +optional
 	ML ML `json:"ml,omitzero"`
 
+	// OVH holds the settings of clusters on OVHcloud.
+	// +optional
+	OVH *OVH `json:"ovh,omitempty"`
+
 	// AllowHostAddons lets cluster-scoped Addons install into the host itself.
 	// +optional
 	AllowHostAddons bool `json:"allowHostAddons,omitempty"`

@@ -33,6 +33,8 @@ type World struct {
 	Composite, Catalog Resource
 	// Children are what the host holds, by key.
 	Children map[string]Resource
+	// Connections are the children's connection details, by key.
+	Connections map[string]map[string][]byte
 	// Desired, Ready and Refusal are from the last response.
 	Desired map[string]Resource
 	Ready   bool
@@ -41,7 +43,10 @@ type World struct {
 
 // New returns a world with a composite, given as YAML, and no Catalog.
 func New(tb testing.TB, fn fnv1.FunctionRunnerServiceServer, composite string) *World {
-	w := &World{tb: tb, fn: fn, Composite: Resource{}, Catalog: Resource{}, Children: map[string]Resource{}}
+	w := &World{
+		tb: tb, fn: fn, Composite: Resource{}, Catalog: Resource{},
+		Children: map[string]Resource{}, Connections: map[string]map[string][]byte{},
+	}
 	w.Patch(w.Composite, composite)
 	return w
 }
@@ -72,6 +77,7 @@ func (w *World) Request() *fnv1.RunFunctionRequest {
 	}
 	for key, child := range w.Children {
 		req.Observed.Resources[key] = w.encode(child)
+		req.Observed.Resources[key].ConnectionDetails = w.Connections[key]
 	}
 	return req
 }

@@ -1,0 +1,66 @@
+package ovh
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/utils/ptr"
+
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/apis/v1alpha1"
+)
+
+// maxPoolSize is OVHcloud's limit.
+const maxPoolSize = 100
+
+// checkHonoured refuses each field that OVHcloud has no setting for, unless it
+// has the value that the schema gives when it is left out.
+func checkHonoured(spec *v1alpha1.KubernetesClusterSpec) error {
+	var refusals []error
+	refuse := func(set bool, field, remedy string) {
+		if set {
+			refusals = append(refusals, fmt.Errorf("spec.%s cannot be honoured on OVHcloud: %s", field, remedy))
+		}
+	}
+	const (
+		theirs  = "remove it, since OVHcloud runs the control plane"
+		network = "remove it, since OVHcloud runs the network and DNS"
+	)
+	sized := func(c v1alpha1.Component, preset string) bool {
+		return cmp.Or(c.ResourcesPreset, preset) != preset || c.Resources != infra.Resources{}
+	}
+
+	cp := spec.ControlPlane
+	refuse(spec.Host != "", "host", theirs)
+	refuse(cmp.Or(cp.Replicas, 2) != 2, "controlPlane.replicas", theirs)
+	refuse(sized(cp.APIServer, "large"), "controlPlane.apiServer", theirs)
+	refuse(sized(cp.ControllerManager, "micro"), "controlPlane.controllerManager", theirs)
+	refuse(sized(cp.Scheduler, "micro"), "controlPlane.scheduler", theirs)
+	refuse(sized(cp.Konnectivity.Server, "micro"), "controlPlane.konnectivity", theirs)
+	refuse(cp.OIDC != nil, "controlPlane.oidc", "remove it, and set OIDC up at OVHcloud")
+	refuse(cmp.Or(spec.StorageClass, "replicated") != "replicated", "storageClass", "remove it, and name one of OVHcloud's classes in each claim")
+	refuse(spec.VolumeRetention == infra.VolumeRetentionRetain, "volumeRetention", "remove it, and set the reclaim policy of the volumes to keep")
+	refuse(len(spec.Maintenance.Windows) > 0 || spec.Maintenance.Refresh != "", "maintenance", "remove it, since OVHcloud chooses when to patch")
+	refuse(spec.Hibernation.Enabled || len(spec.Hibernation.Schedules) > 0, "hibernation", "remove it, and let the groups scale to zero")
+
+	ingress := spec.Addons.IngressNginx
+	refuse(spec.Addons.Cilium.ValuesOverride != nil, "addons.cilium", network)
+	refuse(spec.Addons.CoreDNS.ValuesOverride != nil, "addons.coredns", network)
+	refuse(ingress.Enabled && ingress.ExposeMethod != v1alpha1.ExposeLoadBalancer, "addons.ingressNginx.exposeMethod", "set it to LoadBalancer")
+	refuse(ingress.Enabled && len(ingress.Hosts) > 0, "addons.ingressNginx.hosts", "remove it, and point those names at the load balancer")
+
+	for _, name := range slices.Sorted(maps.Keys(spec.NodeGroups)) {
+		group, path := spec.NodeGroups[name], "nodeGroups."+name
+		rollout := group.Rollout
+		refuse(group.MaxReplicas > maxPoolSize, path+".maxReplicas", fmt.Sprintf("a pool has at most %d nodes, so add another group", maxPoolSize))
+		refuse(group.Resources != infra.Resources{}, path+".resources", "remove it, and choose an instanceType")
+		refuse(len(group.HostSelector) > 0, path+".hostSelector", "remove it, since OVHcloud places the nodes")
+		refuse(group.CloudInit != "", path+".cloudInit", "remove it, and prepare the nodes with a DaemonSet under applications")
+		refuse(ptr.Deref(rollout.MaxSurge, 1) != 1 || ptr.Deref(rollout.MaxUnavailable, 0) != 0 || rollout.DrainTimeout != nil,
+			path+".rollout", "remove it, since OVHcloud replaces the nodes")
+	}
+	return errors.Join(refusals...)
+}

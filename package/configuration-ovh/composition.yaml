@@ -1,0 +1,32 @@
+apiVersion: apiextensions.crossplane.io/v1
+kind: Composition
+metadata:
+  name: ovh.kubernetesclusters.skerry.dev
+  labels:
+    skerry.dev/backend: ovh
+spec:
+  compositeTypeRef:
+    apiVersion: skerry.dev/v1alpha1
+    kind: KubernetesCluster
+  mode: Pipeline
+  pipeline:
+    - step: compose
+      functionRef:
+        name: function-ovh
+      requirements:
+        requiredResources:
+          - requirementName: catalog
+            apiVersion: infra.skerry.dev/v1alpha1
+            kind: Catalog
+            name: default
+---
+apiVersion: apiextensions.crossplane.io/v1alpha1
+kind: ManagedResourceActivationPolicy
+metadata:
+  name: skerry-ovh
+spec:
+  activate:
+    - privatenetworks.network.ovh.m.edixos.io
+    - subnets.network.ovh.m.edixos.io
+    - clusters.kube.ovh.m.edixos.io
+    - nodepools.kube.ovh.m.edixos.io
