@@ -23,6 +23,7 @@ const OIDCPrefix = "oidc:"
 const lastKonnectivityMinor = 34
 
 // Options are what a TenantControlPlane needs beside a ControlPlane's parameters.
+// +kubebuilder:object:generate=false
 type Options struct {
 	// Version is the present step of an upgrade, not its goal.
 	Version string

@@ -12,6 +12,7 @@ import (
 
 // Credentials are a control plane's CA and an administrator's key pair, in PEM.
 // They are all that is ever taken from Kamaji's kubeconfig, which a team may be able to edit.
+// +kubebuilder:object:generate=false
 type Credentials struct {
 	CA, Certificate, Key []byte
 }

@@ -13,6 +13,7 @@ import (
 )
 
 // A PKI is what a control plane's Secrets say of its certificates.
+// +kubebuilder:object:generate=false
 type PKI struct {
 	// Admin is usable only if Fault is nil.
 	Admin Credentials
@@ -24,6 +25,7 @@ type PKI struct {
 }
 
 // An Expiry is the end of one certificate's life.
+// +kubebuilder:object:generate=false
 type Expiry struct {
 	Secret string
 	Time   time.Time

@@ -45,7 +45,7 @@ type Result struct {
 // server or the function would refuse is an error, in their words.
 func Compose(ctx context.Context, object *unstructured.Unstructured, host Host) (Result, error) {
 	variant, _ := schema.Find(object.GroupVersionKind().GroupKind())
-	function, ok := functions[variant.Function]
+	function, ok := functionOf(object, variant)
 	if !ok {
 		return Result{}, fmt.Errorf("no function composes a %s", object.GetKind())
 	}
@@ -144,6 +144,10 @@ func resourcesOf(ctx context.Context, response *fnv1.RunFunctionResponse) ([]*un
 		}
 		if err := unstructured.SetNestedField(child.Object, key, "metadata", "annotations", annotationKey); err != nil {
 			return nil, err
+		}
+		if !strings.HasSuffix(child.GroupVersionKind().Group, "."+schema.Group) {
+			resources = append(resources, child) // Only a host has another provider's schemas.
+			continue
 		}
 		admitted, err := admit(ctx, child, "")
 		if err != nil {

@@ -674,6 +674,71 @@ spec:
                       rule: self.matches('^([0-9]{1,5}(s|m|h)){1,3}$') && duration(self)
                         >= duration('1s')
                 type: object
+              ovh:
+                description: OVH holds the settings of clusters on OVHcloud.
+                properties:
+                  flavors:
+                    additionalProperties:
+                      description: An OVHFlavor says which node groups a flavour serves.
+                      properties:
+                        disk:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: Disk is the most ephemeralStorage that it can
+                            give.
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        gpus:
+                          description: GPUs has the model of each of its GPUs. A group
+                            must ask for just these.
+                          items:
+                            type: string
+                          maxItems: 16
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        instanceTypes:
+                          description: InstanceTypes are the instance types that it
+                            stands for.
+                          items:
+                            type: string
+                          maxItems: 32
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - disk
+                      - instanceTypes
+                      type: object
+                    description: Flavors are the node sizes on offer, by OVHcloud's
+                      name, such as b3-8.
+                    maxProperties: 128
+                    minProperties: 1
+                    type: object
+                  project:
+                    description: Project is the ID of the Public Cloud project.
+                    maxLength: 64
+                    minLength: 1
+                    type: string
+                  region:
+                    description: Region is where new clusters run, such as GRA11.
+                    maxLength: 32
+                    minLength: 1
+                    type: string
+                  subnet:
+                    description: |-
+                      Subnet is the IPv4 range of each cluster's private network. The default
+                      is 192.168.0.0/20.
+                    maxLength: 18
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an IPv4 range from /16 to /26, such as 192.168.0.0/20
+                      rule: self.matches('^([0-9]{1,3}[.]){3}[0-9]{1,3}/(1[6-9]|2[0-6])$')
+                required:
+                - flavors
+                - project
+                - region
+                type: object
               trustBundle:
                 description: TrustBundle selects the site's certificate authorities.
                 properties:

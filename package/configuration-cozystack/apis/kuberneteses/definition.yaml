@@ -938,6 +938,10 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              backend:
+                description: Backend is OVHcloud for a cluster that runs there, and
+                  otherwise empty.
+                type: string
               certificatesExpire:
                 description: CertificatesExpire is the earliest expiry of the cluster's
                   certificates.
