@@ -25,7 +25,7 @@ func (defaulter) Handle(_ context.Context, req admission.Request) admission.Resp
 	if err := json.Unmarshal(req.Object.Raw, vm); err != nil {
 		return admission.Errored(http.StatusBadRequest, err)
 	}
-	if vm.Spec.Template == nil {
+	if vm.Spec.Template == nil || vm.DeletionTimestamp != nil {
 		return admission.Allowed("")
 	}
 	setDefaults(vm.Spec.Template, req.Operation == admissionv1.Create)
@@ -63,7 +63,7 @@ func (v validator) Handle(ctx context.Context, req admission.Request) admission.
 	if err != nil {
 		return admission.Errored(http.StatusInternalServerError, err)
 	}
-	if problems := validate(vm, config); len(problems) > 0 {
+	if problems := validate(vm, config); len(problems) > 0 && vm.DeletionTimestamp == nil {
 		status := apierrors.NewInvalid(virtv1.VirtualMachineGroupVersionKind.GroupKind(), vm.Name, problems).Status()
 		return admission.Response{AdmissionResponse: admissionv1.AdmissionResponse{Result: &status}}
 	}

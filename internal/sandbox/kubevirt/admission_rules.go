@@ -21,7 +21,10 @@ var (
 	domainPath   = instancePath.Child("domain")
 	devicesPath  = domainPath.Child("devices")
 
-	serialPattern  = regexp.MustCompile(`^[A-Za-z0-9_.+-]{0,256}$`)
+	serialPattern = regexp.MustCompile(`^[A-Za-z0-9_.+-]{0,256}$`)
+	runStrategies = []virtv1.VirtualMachineRunStrategy{
+		virtv1.RunStrategyAlways, virtv1.RunStrategyRerunOnFailure, virtv1.RunStrategyOnce, virtv1.RunStrategyManual, virtv1.RunStrategyHalted,
+	}
 	reservedLabels = []string{
 		virtv1.CreatedByLabel, virtv1.MigrationJobLabel, virtv1.NodeNameLabel,
 		virtv1.MigrationTargetNodeNameLabel, virtv1.NodeSchedulable, virtv1.InstallStrategyLabel,
@@ -40,6 +43,7 @@ func (r *review) refuseIf(wrong bool, path *field.Path, why string) {
 func validate(vm *virtv1.VirtualMachine, config virtv1.KubeVirtConfiguration) field.ErrorList {
 	r := &review{}
 	r.refuseIf((vm.Spec.Running == nil) == (vm.Spec.RunStrategy == nil), field.NewPath("spec", "runStrategy"), "exactly one of running and runStrategy must be set") //nolint:staticcheck // KubeVirt still takes it.
+	r.refuseIf(vm.Spec.RunStrategy != nil && !slices.Contains(runStrategies, *vm.Spec.RunStrategy), field.NewPath("spec", "runStrategy"), "no such strategy")
 	if vm.Spec.Template == nil {
 		return append(r.problems, field.Required(templatePath, ""))
 	}

@@ -62,7 +62,8 @@ func (gs *guests) in(pod client.ObjectKey) *guest {
 func (gs *guests) add(instance string, pod client.ObjectKey, kind machine.Kind, spec machine.Spec) *guest {
 	g := &guest{among: gs, instance: instance, kind: kind, spec: spec}
 	g.spec.Dir = filepath.Join(gs.dir, pod.Namespace, pod.Name)
-	g.spec.GPUDelay = func() time.Duration { return time.Duration(g.gpuDelay.Load()) }
+	g.spec.GPUDelay = func() time.Duration { return g.knobs.Load().gpuDelay() }
+	g.spec.Unreachable = func() bool { return g.knobs.Load().get(KnobTunnel) == "down" }
 	gs.mu.Lock()
 	defer gs.mu.Unlock()
 	gs.byPod[pod] = g
@@ -111,7 +112,7 @@ type guest struct {
 	among     *guests
 	instance  string
 	kind      machine.Kind
-	gpuDelay  atomic.Int64
+	knobs     atomic.Pointer[knobs]
 	breakdown atomic.Pointer[error]
 
 	mu       sync.Mutex
@@ -128,7 +129,7 @@ func (g *guest) steer(knobs knobs) (netip.Addr, error) {
 	if err := g.breakdown.Load(); err != nil {
 		return netip.Addr{}, *err
 	}
-	g.gpuDelay.Store(int64(knobs.gpuDelay()))
+	g.knobs.Store(&knobs)
 	if reboot := knobs.get(KnobReboot); !g.spec.Address.IsValid() || reboot != "" && reboot != g.rebooted {
 		address, err := g.among.addresses.Take()
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,7 +27,7 @@ func Unplug(ctx context.Context, c client.Client, vm client.ObjectKey, dataVolum
 }
 
 func editTemplate(ctx context.Context, c client.Client, key client.ObjectKey, edit func(*virtv1.VirtualMachineInstanceSpec)) error {
-	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	err := retry.RetryOnConflict(wait.Backoff{Steps: 50, Duration: 50 * time.Millisecond}, func() error {
 		vm := &virtv1.VirtualMachine{}
 		if err := c.Get(ctx, key, vm); err != nil {
 			return err

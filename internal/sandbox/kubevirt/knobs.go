@@ -25,6 +25,8 @@ const (
 	KnobHold = "sandbox.skerry.dev/hold"
 	// KnobFrozen, while "true", stops a guest whose instance stays Running.
 	KnobFrozen = "sandbox.skerry.dev/frozen"
+	// KnobTunnel, while "down", cuts a simulated kubelet off from its API server's requests.
+	KnobTunnel = "sandbox.skerry.dev/tunnel"
 	// KnobReboot, at each new value, boots a guest again with the disks that it
 	// has and another address. To lose the disks, delete the instance.
 	KnobReboot = "sandbox.skerry.dev/reboot"

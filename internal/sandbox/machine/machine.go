@@ -49,6 +49,8 @@ type Spec struct {
 	// GPUDelay is how long after the join the GPUs appear. It is asked again
 	// and again until they do.
 	GPUDelay func() time.Duration
+	// Unreachable says whether a simulated kubelet drops each request.
+	Unreachable func() bool
 }
 
 // A Disk is blank at the first boot.

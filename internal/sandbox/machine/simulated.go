@@ -72,7 +72,7 @@ func (s Simulated) run(ctx context.Context, spec Spec, config cloudConfig, conso
 		return nil
 	})
 	if s.Claim != nil {
-		group.Go(func() error { return s.serveWeb(ctx, spec.Address, node.name()) })
+		group.Go(func() error { return s.serveWeb(ctx, spec, node.name()) })
 	}
 	return group.Wait()
 }

@@ -105,6 +105,7 @@ func (n *simulatedNode) node() *corev1.Node {
 				{Type: corev1.NodeInternalIP, Address: n.spec.Address.String()},
 				{Type: corev1.NodeHostName, Address: n.name()},
 			},
+			DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: kubeletPort}},
 			Conditions: []corev1.NodeCondition{
 				condition(corev1.NodeMemoryPressure, corev1.ConditionFalse),
 				condition(corev1.NodeDiskPressure, corev1.ConditionFalse),

@@ -15,9 +15,11 @@ import (
 	"github.com/skerry-dev/skerry/internal/sandbox/pki"
 )
 
-// serveWeb plays an ingress controller on the node's own ports: it answers
-// every request, plain or over TLS, with the node's name.
-func (s Simulated) serveWeb(ctx context.Context, address netip.Addr, name string) (err error) {
+const kubeletPort = 10250
+
+// serveWeb plays the node's servers: the kubelet, and an ingress controller
+// that answers every request, plain or over TLS, with the node's name.
+func (s Simulated) serveWeb(ctx context.Context, spec Spec, name string) (err error) {
 	pair, err := pki.NewCA(name)
 	if err != nil {
 		return err
@@ -26,27 +28,36 @@ func (s Simulated) serveWeb(ctx context.Context, address netip.Addr, name string
 	if err != nil {
 		return fmt.Errorf("cannot load the node's certificate: %w", err)
 	}
-	release, err := s.Claim(address)
+	release, err := s.Claim(spec.Address)
 	if err != nil {
 		return err
 	}
-	server := &http.Server{
-		Handler:           http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, name) }),
-		ReadHeaderTimeout: time.Minute,
-		ErrorLog:          log.New(io.Discard, "", 0),
-	}
-	defer func() { err = errors.Join(err, server.Close(), release()) }()
+	defer func() { err = errors.Join(err, release()) }()
 
-	for _, port := range []uint16{80, 443} {
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", netip.AddrPortFrom(address, port).String())
+	ingress := func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, name) }
+	for port, handler := range map[uint16]http.HandlerFunc{80: ingress, 443: ingress, kubeletPort: spec.serveKubelet} {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", netip.AddrPortFrom(spec.Address, port).String())
 		if err != nil {
 			return fmt.Errorf("cannot listen on the node's address: %w", err)
 		}
-		if port == 443 {
+		if port != 80 {
 			listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{cert}})
 		}
+		server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
+		defer server.Close()
 		go func() { _ = server.Serve(listener) }()
 	}
 	<-ctx.Done()
 	return nil
+}
+
+func (spec Spec) serveKubelet(w http.ResponseWriter, r *http.Request) {
+	switch {
+	case spec.Unreachable != nil && spec.Unreachable():
+		panic(http.ErrAbortHandler)
+	case r.URL.Path == "/healthz":
+		_, _ = io.WriteString(w, "ok")
+	default:
+		http.Error(w, "this node is simulated, and runs no container", http.StatusBadRequest)
+	}
 }
