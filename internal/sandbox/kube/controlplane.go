@@ -40,10 +40,8 @@ type ControlPlane struct {
 	Release     programs.Release
 	Credentials Credentials
 	// Dir receives the credentials as files.
-	Dir         string
-	Listen      netip.AddrPort
-	Schema      string
-	ServiceCIDR string
+	Dir    string
+	Listen netip.AddrPort
 }
 
 // Write saves the files that the processes read.
@@ -103,14 +101,12 @@ func (c ControlPlane) Ready(ctx context.Context) bool {
 	return err == nil && client.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error() == nil
 }
 
-// APIServer describes kube-apiserver. A later flag replaces an earlier one.
+// APIServer describes kube-apiserver. The flags must give it an --etcd-prefix of its own.
 func (c ControlPlane) APIServer(name string, flags ...string) process.Spec {
 	return c.spec(name, "kube-apiserver", flags,
 		"--bind-address="+c.Listen.Addr().String(),
 		"--secure-port="+strconv.Itoa(int(c.Listen.Port())),
 		"--etcd-servers="+EtcdURL,
-		"--etcd-prefix=/"+c.Schema,
-		"--service-cluster-ip-range="+c.ServiceCIDR,
 		"--authorization-mode=Node,RBAC",
 		"--allow-privileged",
 		"--client-ca-file="+c.file("ca.crt"),
@@ -128,6 +124,7 @@ func (c ControlPlane) APIServer(name string, flags ...string) process.Spec {
 		"--requestheader-username-headers=X-Remote-User",
 		"--requestheader-group-headers=X-Remote-Group",
 		"--requestheader-extra-headers-prefix=X-Remote-Extra-",
+		"--shutdown-watch-termination-grace-period=1s",
 		// On two cores, fair queueing costs more than it saves.
 		"--enable-priority-and-fairness=false",
 	)
