@@ -100,10 +100,14 @@ func (c *Cluster) ReachableSince() time.Time { return c.nodes.syncedSince() }
 
 func trimNode(node *corev1.Node) {
 	node.ManagedFields, node.Status.Images = nil, nil
+	for i := range node.Status.Conditions {
+		node.Status.Conditions[i].LastHeartbeatTime = metav1.Time{}
+	}
 }
 
 func trimPod(pod *corev1.Pod) {
 	pod.ManagedFields = nil
+	delete(pod.Annotations, corev1.LastAppliedConfigAnnotation)
 	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
 		for i, c := range containers {
 			containers[i] = corev1.Container{Name: c.Name, Resources: c.Resources, Ports: c.Ports, RestartPolicy: c.RestartPolicy}

@@ -10,14 +10,12 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 )
 
 const (
-	pageSize     = 500
 	watchSeconds = 600
 	firstRetry   = 250 * time.Millisecond
 	longestRetry = 5 * time.Second
@@ -25,6 +23,7 @@ const (
 
 type object interface {
 	metav1.Object
+	runtime.Object
 	// Size is the object's encoded length.
 	Size() int
 }
@@ -105,26 +104,18 @@ func (m *mirror[T]) fill(ctx context.Context) (string, error) {
 	defer cancel()
 
 	held := &holding[T]{objects: map[string]T{}, limit: m.limit}
-	options := metav1.ListOptions{FieldSelector: m.fields, Limit: pageSize}
-	for {
-		page, err := m.list(ctx, options)
-		if err != nil {
-			return "", err
+	version, err := Each(ctx, m.list, m.fields, func(item T) error {
+		m.trim(item)
+		if held.put(item); held.partial {
+			return errEnough
 		}
-		// Each item is allocated apart, so that holding one does not hold the page.
-		if err := meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
-			m.trim(item.(T))
-			held.put(item.(T))
-			return nil
-		}); err != nil {
-			return "", err
-		}
-		listed := page.(metav1.ListInterface)
-		if options.Continue = listed.GetContinue(); options.Continue == "" || held.partial {
-			m.gain(held)
-			return listed.GetResourceVersion(), nil
-		}
+		return nil
+	})
+	if err != nil && !errors.Is(err, errEnough) {
+		return "", err
 	}
+	m.gain(held)
+	return version, nil
 }
 
 // follow applies changes until the watch ends, or until there is room for
@@ -145,14 +136,12 @@ func (m *mirror[T]) follow(ctx context.Context, version string) {
 		}
 		m.trim(item)
 		m.mu.Lock()
-		if event.Type == watch.Deleted {
-			m.held.remove(item)
-		} else {
-			m.held.put(item)
-		}
+		news := m.held.apply(event.Type, item)
 		refill := m.held.partial && m.held.halfEmpty()
 		m.mu.Unlock()
-		m.changed()
+		if news {
+			m.changed()
+		}
 		if refill {
 			return
 		}
@@ -177,36 +166,4 @@ func (m *mirror[T]) lose(fault error) {
 	if hadView && !errors.Is(fault, context.Canceled) {
 		m.changed()
 	}
-}
-
-// A holding is a set of objects with a ceiling on their number and size.
-type holding[T object] struct {
-	objects map[string]T
-	limit   int
-	bytes   int
-	// partial is true once an object has been left out.
-	partial bool
-}
-
-func keyOf(o metav1.Object) string { return o.GetNamespace() + "/" + o.GetName() }
-
-func (h *holding[T]) put(item T) {
-	h.remove(item)
-	if len(h.objects) >= h.limit || h.bytes+item.Size() > maxMirrorBytes {
-		h.partial = true
-		return
-	}
-	h.objects[keyOf(item)] = item
-	h.bytes += item.Size()
-}
-
-func (h *holding[T]) remove(item T) {
-	if old, ok := h.objects[keyOf(item)]; ok {
-		h.bytes -= old.Size()
-		delete(h.objects, keyOf(item))
-	}
-}
-
-func (h *holding[T]) halfEmpty() bool {
-	return len(h.objects) <= h.limit/2 && h.bytes <= maxMirrorBytes/2
 }

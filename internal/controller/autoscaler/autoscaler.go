@@ -73,23 +73,19 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, nil
 	}
 
-	memory, began := r.memories.of(key), r.Clock.Now()
-	if rest := memory.restUntil.Sub(began); rest > 0 {
+	memory := r.memories.of(key)
+	if rest := memory.restUntil.Sub(r.Clock.Now()); rest > 0 {
 		return reconcile.Result{RequeueAfter: rest}, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	next, err := r.scale(ctx, controlPlane, memory)
-	took := r.Clock.Since(began)
-	memory.rest(began, took)
-	passSeconds.Observe(took.Seconds())
-
 	switch {
 	case errors.Is(err, tenant.ErrUnavailable):
 		return reconcile.Result{RequeueAfter: longestScan}, nil
 	case apierrors.IsConflict(err):
 		return reconcile.Result{RequeueAfter: shortestScan}, nil
-	case errors.Is(err, autoscale.ErrFull):
+	case errors.Is(err, autoscale.ErrFull), errors.Is(err, tenant.ErrEndless):
 		r.events.Event(controlPlane, event.Warning("AutoscalingStopped", err))
 		memory.restUntil = r.Clock.Now().Add(longestRest)
 		return reconcile.Result{RequeueAfter: longestRest}, nil
@@ -103,6 +99,13 @@ func (r *reconciler) scale(ctx context.Context, controlPlane scope.ControlPlane,
 	if err != nil {
 		return 0, err
 	}
+	// From here on, the tenant decides how long the pass takes.
+	defer func(began time.Time) {
+		took := r.Clock.Since(began)
+		memory.rest(began, took)
+		passSeconds.Observe(took.Seconds())
+	}(r.Clock.Now())
+
 	c.snapshot.Workload = autoscale.NewWorkload()
 	if len(c.pending) > 0 || c.mayShrink() {
 		if c.snapshot.Workload, err = readWorkload(ctx, c.tenant.Clientset, c.pending); err != nil {

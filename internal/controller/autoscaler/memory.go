@@ -17,7 +17,7 @@ const (
 	// fifth of one worker, and an ordinary one never waits.
 	freePass    = 250 * time.Millisecond
 	restFactor  = 4
-	longestRest = 2 * time.Minute
+	longestRest = time.Minute
 )
 
 var passSeconds = promauto.With(metrics.Registry).NewHistogram(prometheus.HistogramOpts{

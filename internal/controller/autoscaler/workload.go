@@ -6,22 +6,16 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/skerry-dev/skerry/internal/autoscale"
+	"github.com/skerry-dev/skerry/internal/tenant"
 )
 
-const (
-	pageSize = 500
-	// maxPages ends a list that a tenant never lets end.
-	maxPages = 400
-
-	placedPods = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
-)
+const placedPods = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
 
 // readWorkload reads, page by page, what a plan needs beyond the watched
 // objects. Watching all of it would cost memory for every tenant all the time.
@@ -68,18 +62,8 @@ func readWorkload(ctx context.Context, api kubernetes.Interface, pending []*core
 func each[List, Item runtime.Object](
 	ctx context.Context, what, fields string, list func(context.Context, metav1.ListOptions) (List, error), add func(Item) error,
 ) error {
-	options := metav1.ListOptions{FieldSelector: fields, Limit: pageSize}
-	for range maxPages {
-		page, err := list(ctx, options)
-		if err == nil {
-			err = meta.EachListItem(page, func(item runtime.Object) error { return add(item.(Item)) })
-		}
-		if err != nil {
-			return fmt.Errorf("cannot read the tenant's %s: %w", what, err)
-		}
-		if options.Continue = any(page).(metav1.ListInterface).GetContinue(); options.Continue == "" {
-			return nil
-		}
+	if _, err := tenant.Each(ctx, list, fields, add); err != nil {
+		return fmt.Errorf("cannot read the tenant's %s: %w", what, err)
 	}
-	return fmt.Errorf("cannot read the tenant's %s: %w", what, autoscale.ErrFull)
+	return nil
 }
