@@ -22,7 +22,11 @@ func runRender(t *testing.T, stdin string, args ...string) (status int, out, not
 
 func TestRenderTakesEveryAcceptedManifest(t *testing.T) {
 	for _, file := range manifests.Accepted(t) {
-		status, out, notes := runRender(t, "", file, "--values", t.TempDir())
+		args := []string{file, "--values", t.TempDir()}
+		if folder := filepath.Dir(file); filepath.Base(folder) == "ovh" {
+			args = append(args, "--catalog", filepath.Join(folder, "catalog.yaml"))
+		}
+		status, out, notes := runRender(t, "", args...)
 		if status != 0 || (out == "" && !strings.Contains(notes, "composes nothing")) {
 			t.Errorf("%s: status %d, %d bytes: %s", file, status, len(out), notes)
 		}
