@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v2"
+	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -57,9 +57,9 @@ type Node struct {
 }
 
 type file struct {
-	Path        string `yaml:"path"`
-	Permissions string `yaml:"permissions"`
-	Content     string `yaml:"content"`
+	Path        string  `yaml:"path"`
+	Permissions string  `yaml:"permissions"`
+	Content     literal `yaml:"content"`
 }
 
 type filesystem struct {
@@ -86,7 +86,7 @@ func Render(n Node) ([]byte, error) {
 
 	config := map[string]any{}
 	maps.Copy(config, extra.settings)
-	config["hostname"] = n.Name
+	config["hostname"] = literal(n.Name)
 	// "auto" keeps a filesystem that is already there.
 	config["fs_setup"] = []filesystem{{Device: diskDevice, Filesystem: "ext4", Label: DiskSerial, Partition: "auto"}}
 	config["mounts"] = append([]any{[]string{diskDevice, diskMountPoint, "ext4", "defaults,nofail", "0", "2"}}, extra.list("mounts")...)
@@ -117,12 +117,12 @@ func ownFiles(n Node, extra extra) ([]any, error) {
 		return nil, err
 	}
 	files := []any{
-		file{JoinConfigPath, "0600", string(join)},
-		file{KubeletPatchPath, "0600", string(patch)},
-		file{scriptPath, "0700", script},
+		file{JoinConfigPath, "0600", literal(join)},
+		file{KubeletPatchPath, "0600", literal(patch)},
+		file{scriptPath, "0700", literal(script)},
 	}
 	if len(extra.commands) > 0 {
-		files = append(files, file{commandsPath, "0700", commandScript(extra.commands)})
+		files = append(files, file{commandsPath, "0700", literal(commandScript(extra.commands))})
 	}
 	return files, nil
 }

@@ -59,8 +59,8 @@ func ValidateCloudInit(cloudInit string) error {
 	return err
 }
 
-func parseExtra(text string) (extra, error) {
-	document, err := decodeCloudConfig(text)
+func parseExtra(cloudInit string) (extra, error) {
+	document, err := decodeCloudConfig(cloudInit)
 	if err != nil {
 		return extra{}, err
 	}
@@ -94,7 +94,7 @@ func (e *extra) add(key string, value any) (err error) {
 	case "mounts":
 		err = checkEach(key, value, checkMount)
 	}
-	e.settings[key] = value
+	e.settings[key] = quoted(value)
 	e.modules = append(e.modules, module)
 	return err
 }
