@@ -42,6 +42,8 @@ type Function struct {
 	// Compose fails only on input that it cannot read. A spec that it cannot
 	// serve is an Outcome with a Refusal, because a failure writes no status.
 	Compose func(*Input) (Outcome, error)
+
+	catalogs catalogCache
 }
 
 // RunFunction answers one request.
@@ -55,7 +57,7 @@ func (f *Function) RunFunction(_ context.Context, req *fnv1.RunFunctionRequest) 
 }
 
 func (f *Function) respond(req *fnv1.RunFunctionRequest) (*fnv1.RunFunctionResponse, error) {
-	in, err := newInput(req)
+	in, err := newInput(req, &f.catalogs)
 	if err != nil {
 		return nil, err
 	}

@@ -6,13 +6,9 @@ import (
 	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/names"
 )
-
-// RequiredCatalog is the name under which functions require the Catalog.
-const RequiredCatalog = "catalog"
 
 // An Input is all that a function knows.
 type Input struct {
@@ -23,14 +19,14 @@ type Input struct {
 	// Owner is the object that the team wrote. Its namespace is the claim's,
 	// the composite's own or its spec.targetNamespace, in that order.
 	Owner names.Owner
-	// Catalog holds the site's choices.
+	// Catalog holds the site's choices. Calls share it, so it is only read.
 	Catalog *catalog.Catalog
 
 	request      *fnv1.RunFunctionRequest
 	requirements map[string]*fnv1.ResourceSelector
 }
 
-func newInput(req *fnv1.RunFunctionRequest) (*Input, error) {
+func newInput(req *fnv1.RunFunctionRequest, catalogs *catalogCache) (*Input, error) {
 	xr := Object{req.GetObserved().GetComposite().GetResource()}
 	in := &Input{Composite: xr, request: req, requirements: map[string]*fnv1.ResourceSelector{}}
 
@@ -44,18 +40,8 @@ func newInput(req *fnv1.RunFunctionRequest) (*Input, error) {
 	in.Kind = schema.FromAPIVersionAndKind(written.Text("apiVersion"), written.Text("kind")).GroupKind()
 	in.Owner = names.Owner{Kind: in.Kind.String(), Namespace: namespace, Name: name}
 
-	var admin catalogv1.CatalogSpec
-	for _, stored := range in.Require(RequiredCatalog, &fnv1.ResourceSelector{
-		ApiVersion: catalogv1.GroupVersion.String(),
-		Kind:       catalogv1.Kind,
-		Match:      &fnv1.ResourceSelector_MatchName{MatchName: catalogv1.Name},
-	}) {
-		if err := stored.Decode(&admin, "spec"); err != nil {
-			return nil, err
-		}
-	}
 	var err error
-	in.Catalog, err = catalog.Overlay(admin)
+	in.Catalog, err = catalogs.of(in)
 	return in, err
 }
 
