@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	cdiv1 "kubevirt.io/containerized-data-importer-api/pkg/apis/core/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -141,8 +142,11 @@ func (e *external) releaseVolumes(ctx context.Context, cp scope.ControlPlane, vo
 	p := placeOf(cp)
 	relabel := fmt.Appendf(nil, `{"metadata":{"labels":{%q:null,%q:%q}}}`, labelMadeFor, LabelRetainedFrom, p.name)
 	for _, volume := range volumes {
-		if err := e.host.Live.Patch(ctx, volume, client.RawPatch(client.Merge.Type(), relabel)); client.IgnoreNotFound(err) != nil {
-			return fmt.Errorf("cannot label volume %s as retained: %w", volume.GetName(), err)
+		claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: p.namespace, Name: volume.GetName()}}
+		for _, object := range []client.Object{claim, volume} {
+			if err := e.host.Live.Patch(ctx, object, client.RawPatch(client.Merge.Type(), relabel)); client.IgnoreNotFound(err) != nil {
+				return fmt.Errorf("cannot label volume %s as retained: %w", volume.GetName(), err)
+			}
 		}
 	}
 	e.events.Event(cp, event.Normal("RetainedVolumes", fmt.Sprintf(
