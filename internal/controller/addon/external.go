@@ -114,6 +114,10 @@ func (e *external) observe(ctx context.Context, a scope.Addon) (absent bool, err
 		e.ops.forget(id)
 		record(a, w, s.release)
 	}
+	absent = s.release.State == helm.Absent
+	if v.action != none && !mayApply(a, absent) {
+		v = verdict{state: infra.AddonWaiting, message: "the release differs from the spec, and managementPolicies forbid the change"}
+	}
 	if v.action != none {
 		e.next = &operation{action: v.action, goal: goal, run: w.perform(v.action, t, changes)}
 	}
@@ -122,7 +126,14 @@ func (e *external) observe(ctx context.Context, a scope.Addon) (absent bool, err
 	}
 	v.message = w.inputs.Hidden.Redact(v.message)
 	e.report(ctx, a, v, t.nodes)
-	return s.release.State == helm.Absent, nil
+	return absent, nil
+}
+
+func mayApply(a scope.Addon, absent bool) bool {
+	if absent {
+		return allows(a, xpv2.ManagementActionCreate)
+	}
+	return allows(a, xpv2.ManagementActionUpdate)
 }
 
 func failedWith(o *obstacle, w *wish) *obstacle {

@@ -65,9 +65,12 @@ func controlPlaneFacts(o client.Object) [7]any {
 func (c *Controller) wakeRelated(ctx context.Context, o client.Object) []reconcile.Request {
 	a := o.(scope.Addon)
 	c.wakeOn(ctx, addressOf(a), func(peer scope.Addon) bool {
+		if peer.GetUID() == a.GetUID() {
+			// A pass that read the cache before this change may have written nothing.
+			return !isReady(a)
+		}
 		rival := a.Parameters().Claim != nil && peer.Observation().State == infra.AddonConflict
-		return peer.GetUID() != a.GetUID() &&
-			(rival || sameRelease(a, peer) || dependsOn(peer, a) || (meta.WasDeleted(peer) && dependsOn(a, peer)))
+		return rival || sameRelease(a, peer) || dependsOn(peer, a) || (meta.WasDeleted(peer) && dependsOn(a, peer))
 	})
 	return nil
 }

@@ -1,0 +1,261 @@
+package addon_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+)
+
+const (
+	note       = "{apiVersion: v1, kind: ConfigMap, metadata: {name: note}, data: {text: %s}}"
+	deployment = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: 2, selector: {matchLabels: {a: b}},
+  template: {metadata: {labels: {a: b}}, spec: {containers: [{name: web, image: "quay.io/team/web:1"}]}}}}`
+	hook = `{apiVersion: batch/v1, kind: Job, metadata: {name: hook, annotations: {helm.sh/hook: %s}},
+  spec: {template: {spec: {restartPolicy: Never, containers: [{name: hook, image: hook}]}}}}`
+	definition = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: pets.%[1]s.example},
+  spec: {group: %[1]s.example, scope: Namespaced, names: {kind: Pet, plural: pets}, versions: [{name: v1, served: true, storage: true,
+  schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {%[2]s: {type: string}}}}}}}]}}`
+)
+
+func manifests(documents ...string) string {
+	return fmt.Sprintf("manifests: {inline: %q}", strings.Join(documents, "\n---\n"))
+}
+
+func (tm *team) setReadyPods(ready int32) {
+	tm.Helper()
+	web := &appsv1.Deployment{}
+	tm.get("web", web)
+	web.Status = appsv1.DeploymentStatus{
+		ObservedGeneration: web.Generation, Replicas: 2, UpdatedReplicas: 2, ReadyReplicas: ready, AvailableReplicas: ready,
+		Conditions: []appsv1.DeploymentCondition{
+			{Type: appsv1.DeploymentAvailable, Status: corev1.ConditionTrue},
+			{Type: appsv1.DeploymentProgressing, Status: corev1.ConditionTrue, Reason: "NewReplicaSetAvailable"},
+		},
+	}
+	tm.must(kube.Status().Update(tm.Context(), web))
+}
+
+func TestAReleaseFollowsItsSpecAndGoesWithIt(t *testing.T) {
+	tm := newTeam(t)
+	chart := tm.settings()
+	a := tm.addon("app", chart+", values: {colour: red}, namespaceLabels: {tier: gold}")
+	tm.await(a, infra.AddonReady)
+	tm.wantSetting("app", "colour", "red")
+	if seen := a.Observation(); seen.Chart != "settings-1.0.0" || seen.Revision != 1 {
+		t.Errorf("status is %+v, want settings-1.0.0 at revision 1", seen)
+	}
+	if namespace := (&corev1.Namespace{}); !tm.get(tm.apps, namespace) || namespace.Labels["tier"] != "gold" {
+		t.Errorf("the namespace has the labels %v", namespace.Labels)
+	}
+
+	tm.addon("app", chart+", values: {colour: red}, valuesOverride: {settings: {colour: blue, coluor: green}}")
+	tm.await(a, infra.AddonReady, "does not know", "coluor")
+	tm.wantSetting("app", "colour", "blue")
+	if got := a.Observation().UnknownValues; !slices.Equal(got, []string{"coluor"}) {
+		t.Errorf("the unknown values are %v", got)
+	}
+
+	tm.remove(a)
+	if tm.get("app", &corev1.ConfigMap{}) || tm.get("sh.helm.release.v1.app.v2", &corev1.Secret{}) {
+		t.Error("the release outlived its Addon")
+	}
+}
+
+func TestDriftIsRepairedWithoutANewRevision(t *testing.T) {
+	tm := newTeam(t)
+	a := tm.addon("app", tm.settings())
+	tm.await(a, infra.AddonReady)
+	live := &corev1.ConfigMap{}
+	tm.get("app", live)
+
+	tm.patch(live, `{"data":{"colour":"pink","theirs":"kept"}}`)
+	tm.poke(a)
+	tm.awaitSetting("app", "colour", "grey")
+	tm.wantSetting("app", "theirs", "kept")
+
+	tm.must(kube.Delete(t.Context(), live))
+	tm.poke(a)
+	tm.awaitSetting("app", "colour", "grey")
+	if tm.get("sh.helm.release.v1.app.v2", &corev1.Secret{}) {
+		t.Error("a repair made a revision")
+	}
+}
+
+func TestABadChartLeavesTheRunningReleaseAsItWas(t *testing.T) {
+	tm := newTeam(t)
+	good := tm.push("app", "1.0.0", map[string]string{"templates/note.yaml": fmt.Sprintf(note, "first")})
+	a := tm.addon("app", good)
+	tm.await(a, infra.AddonReady)
+
+	changed := fmt.Sprintf(note, "second")
+	for cause, bad := range map[string]string{
+		"cannot download":       "chart: {repository: 'REPO', name: app, version: 9.9.9}",
+		"allowedRepositories":   "chart: {repository: 'REPO/../../other', name: app, version: 1.0.0}",
+		"needs a licence":       tm.push("app", "2.0.0", map[string]string{"templates/note.yaml": changed, "templates/x.yaml": `{{ fail "needs a licence" }}`}),
+		"limit of 24 MiB":       tm.push("app", "3.0.0", map[string]string{"templates/note.yaml": changed, "big": strings.Repeat("x", 25<<20)}),
+		"refuses Service":       manifests(changed, "{apiVersion: v1, kind: Service, metadata: {name: bad}, spec: {ports: [{port: 99999}]}}"),
+		"no matches for kind":   manifests(changed, "{apiVersion: none.example/v1, kind: Missing, metadata: {name: bad}}"),
+		"document 2":            manifests(changed, "kind: [unclosed"),
+		"Secret absent does no": good + ", valuesFrom: [{hostSecret: {name: absent, key: values}}]",
+	} {
+		tm.addon("app", bad)
+		tm.await(a, infra.AddonFailed, "app: ", cause)
+		tm.wantSetting("note", "text", "first")
+	}
+
+	tm.addon("app", good)
+	tm.await(a, infra.AddonReady)
+	if a.Observation().Revision != 1 {
+		t.Errorf("the release is at revision %d, want it untouched", a.Observation().Revision)
+	}
+}
+
+func TestACRDAndItsObjectInstallAndUpgradeTogether(t *testing.T) {
+	for _, folder := range []string{"manifests", "crds", "templates"} {
+		t.Run(folder, func(t *testing.T) {
+			tm := newTeam(t)
+			var a *infra.Addon
+			for i, field := range []string{"name", "breed"} {
+				crd := fmt.Sprintf(definition, tm.apps, field)
+				pet := fmt.Sprintf("{apiVersion: %s.example/v1, kind: Pet, metadata: {name: rex}, spec: {%s: set}}", tm.apps, field)
+				content := manifests(pet, crd)
+				if folder != "manifests" {
+					content = tm.push("pets", fmt.Sprintf("%d.0.0", i+1), map[string]string{folder + "/crd.yaml": crd, "templates/pet.yaml": pet})
+				}
+				a = tm.addon("pets", content)
+				tm.await(a, infra.AddonReady)
+				live := &unstructured.Unstructured{Object: map[string]any{"apiVersion": tm.apps + ".example/v1", "kind": "Pet"}}
+				tm.get("rex", live)
+				if got, _, _ := unstructured.NestedString(live.Object, "spec", field); got != "set" {
+					t.Errorf("spec.%s is %q", field, got)
+				}
+			}
+			tm.remove(a)
+			if !tm.get("pets."+tm.apps+".example", &apiextensionsv1.CustomResourceDefinition{}) {
+				t.Error("the CRD was deleted, and other people's objects with it")
+			}
+		})
+	}
+}
+
+func TestDependenciesAndVersionsHoldAnInstallBack(t *testing.T) {
+	tm := newTeam(t)
+	late := tm.addon("late", tm.settings()+", dependsOn: [web], minVersion: v1.35")
+	tm.await(late, infra.AddonWaiting, "v1.35")
+	tm.observeControlPlane(func(seen *infra.ControlPlaneObservation) { seen.Version = "v1.35.1" })
+	tm.await(late, infra.AddonWaiting, "web, which no other Addon")
+
+	web := tm.addon("web", manifests(deployment))
+	tm.await(web, infra.AddonWaiting, "first node")
+	tm.wantSetting("late", "colour", "")
+	live := &appsv1.Deployment{}
+	if tm.get("web", live); live.Spec.Template.Spec.Containers[0].Image != "mirror.example/team/web:1" {
+		t.Errorf("the image is %s, want the mirror's", live.Spec.Template.Spec.Containers[0].Image)
+	}
+
+	tm.setReadyPods(2)
+	tm.await(late, infra.AddonReady)
+
+	tm.setReadyPods(0)
+	tm.poke(web)
+	tm.await(web, infra.AddonWaiting)
+	tm.wantSetting("late", "colour", "grey")
+}
+
+func TestATimeOutRemovesNothingAndIsTriedAgain(t *testing.T) {
+	tm := newTeam(t)
+	files := map[string]string{"templates/note.yaml": fmt.Sprintf(note, "first"), "templates/hook.yaml": fmt.Sprintf(hook, "post-install")}
+	a := tm.addon("slow", tm.push("slow", "1.0.0", files)+", timeout: 2s")
+	tm.awaitSetting("note", "text", "first")
+	before, after := &corev1.ConfigMap{}, &corev1.ConfigMap{}
+	tm.get("note", before)
+	tm.eventually(func() error {
+		if !tm.get("sh.helm.release.v1.slow.v3", &corev1.Secret{}) {
+			return fmt.Errorf("there was no third attempt")
+		}
+		return nil
+	})
+	tm.await(a, infra.AddonWaiting, "first node")
+
+	tm.eventually(func() error {
+		if job := (&batchv1.Job{}); tm.get("hook", job) && job.Status.Succeeded == 0 {
+			_ = kube.Status().Update(t.Context(), completed(job)) // The next attempt may have replaced it.
+		}
+		if tm.must(kube.Get(t.Context(), keyOf(a), a)); a.Observation().State != infra.AddonReady {
+			return fmt.Errorf("the Addon has the conditions %v", a.Status.Conditions)
+		}
+		return nil
+	})
+	if tm.get("note", after); after.UID != before.UID {
+		t.Error("the release's objects were deleted on the way")
+	}
+}
+
+func TestANewSpecDoesNotWaitForAStuckHook(t *testing.T) {
+	tm := newTeam(t)
+	a := tm.addon("app", tm.push("stuck", "1.0.0", map[string]string{"templates/hook.yaml": fmt.Sprintf(hook, "pre-install")})+", timeout: 1h")
+	tm.eventually(func() error {
+		if !tm.get("hook", &batchv1.Job{}) {
+			return fmt.Errorf("the hook has not started")
+		}
+		return nil
+	})
+	tm.addon("app", tm.settings())
+	tm.await(a, infra.AddonReady)
+}
+
+func TestAReleaseLeftPendingIsTakenUp(t *testing.T) {
+	tm := newTeam(t)
+	a := tm.addon("app", tm.settings())
+	tm.await(a, infra.AddonReady)
+	record := &corev1.Secret{}
+	tm.get("sh.helm.release.v1.app.v1", record)
+	tm.patch(record, `{"metadata":{"labels":{"status":"pending-install"}}}`)
+	tm.poke(a)
+	tm.awaitRevision(a, 2)
+}
+
+func TestARecordThatIsNotOursOrTooLargeIsLeftAlone(t *testing.T) {
+	tm := newTeam(t)
+	a := tm.addon("app", tm.settings())
+	tm.await(a, infra.AddonReady)
+	record := &corev1.Secret{}
+	tm.get("sh.helm.release.v1.app.v1", record)
+
+	var large bytes.Buffer
+	zipped := gzip.NewWriter(&large)
+	_, err := zipped.Write(make([]byte, 64<<20))
+	tm.must(err)
+	tm.must(zipped.Close())
+	record.Data["release"] = []byte(base64.StdEncoding.EncodeToString(large.Bytes()))
+	tm.must(kube.Update(t.Context(), record))
+	tm.poke(a)
+	tm.await(a, infra.AddonFailed, record.Name, "over the limit")
+
+	tm.patch(record, `{"metadata":{"labels":{"skerry.dev/digest":null}}}`)
+	tm.poke(a)
+	tm.await(a, infra.AddonFailed, "installed by someone else")
+	tm.remove(a)
+	tm.wantSetting("app", "colour", "grey")
+}
+
+func TestAPlaceholderSaysSo(t *testing.T) {
+	tm := newTeam(t)
+	a := tm.addon("app", strings.Replace(tm.settings(), "{", "{placeholder: true, ", 1)+", valuesOverride: {real: key}")
+	tm.await(a, infra.AddonReady)
+	if seen := a.Observation(); !seen.Placeholder || seen.UnknownValues != nil || a.GetCondition(infra.TypePlaceholder).Status != corev1.ConditionTrue {
+		t.Errorf("status is %+v", a.Status)
+	}
+}
