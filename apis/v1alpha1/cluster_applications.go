@@ -9,6 +9,7 @@ import (
 // An Application is a team's own chart or manifests, installed in the tenant.
 // +kubebuilder:validation:XValidation:rule="has(self.chart) != has(self.manifests)",message="set either chart or manifests"
 // +kubebuilder:validation:XValidation:rule="has(self.chart) || !has(self.values)",message="values need a chart: manifests are applied as they are written"
+// +kubebuilder:validation:XValidation:rule="has(self.__namespace__) ? has(oldSelf.__namespace__) && self.__namespace__ == oldSelf.__namespace__ : !has(oldSelf.__namespace__)",message="namespace cannot change: add the application again under another name"
 type Application struct {
 	// Chart is the chart to install.
 	// +optional

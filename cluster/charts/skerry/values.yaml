@@ -13,6 +13,10 @@ version: ""
 # The optional Configurations to install with a version, such as cozystack.
 extras: []
 
+# Makes the provider an admin of this cluster, which it must be to install Addons
+# and the ML stack into it. Set the Catalog's allowHostAddons too.
+hostAddons: false
+
 provider:
   replicas: 1
   args: []

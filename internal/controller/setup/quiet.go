@@ -30,8 +30,7 @@ type quietStatus struct {
 
 func (s quietStatus) Update(ctx context.Context, object client.Object, options ...client.SubResourceUpdateOption) error {
 	stored := object.DeepCopyObject().(client.Object)
-	if err := s.cache.Get(ctx, client.ObjectKeyFromObject(object), stored); err == nil &&
-		stored.GetResourceVersion() == object.GetResourceVersion() && sameStatus(stored, object) {
+	if err := s.cache.Get(ctx, client.ObjectKeyFromObject(object), stored); err == nil && sameStatus(stored, object) {
 		return nil
 	}
 	return s.SubResourceWriter.Update(ctx, object, options...)

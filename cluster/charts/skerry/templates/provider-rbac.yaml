@@ -97,3 +97,13 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "skerry:provider"}
 subjects:
   - {{ include "skerry.providerSubject" . }}
+{{- if .Values.hostAddons }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: skerry:provider:host-addons
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
+subjects:
+  - {{ include "skerry.providerSubject" . }}
+{{- end }}

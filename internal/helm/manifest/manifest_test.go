@@ -1,0 +1,48 @@
+package manifest
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+const configMap = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\ndata:\n  text: |\n    {{ not a template }}\n"
+
+func TestDecodeReadsFilesAsPeopleSaveThem(t *testing.T) {
+	want, err := Decode([]byte(configMap + "---\n" + configMap))
+	if err != nil || len(want) != 2 {
+		t.Fatalf("got %v, %v", want, err)
+	}
+	saved := "\ufeff" + strings.ReplaceAll("# Mine.\n---\n"+configMap+"--- # Next.\n\n---\n"+configMap+"---\n", "\n", "\r\n")
+	got, err := Decode([]byte(saved))
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Errorf("%v\n%s", err, diff)
+	}
+}
+
+func TestDecodeRefusesWithoutQuoting(t *testing.T) {
+	for want, text := range map[string]string{
+		"document 2: it needs apiVersion": configMap + "---\ndata: {password: hunter2}\n",
+		"limit of 2000 objects":           strings.Repeat(configMap+"---\n", MaxObjects+1),
+		"limit of 12 MiB":                 strings.Repeat("#", MaxBytes+1),
+	} {
+		if _, err := Decode([]byte(text)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestAMirrorKeepsAnImagesPath(t *testing.T) {
+	for image, want := range map[string]string{
+		"busybox":                      "m.example/x/library/busybox",
+		"grafana/grafana:1":            "m.example/x/grafana/grafana:1",
+		"quay.io/cilium/cilium@sha256": "m.example/x/cilium/cilium@sha256",
+		"localhost:5000/app":           "m.example/x/app",
+		"m.example/x/done":             "m.example/x/done",
+	} {
+		if got := Mirrored(image, "m.example/x"); got != want {
+			t.Errorf("%s becomes %s, want %s", image, got, want)
+		}
+	}
+}
