@@ -292,6 +292,10 @@ spec:
                   - message: 'values need a chart: manifests are applied as they are
                       written'
                     rule: has(self.chart) || !has(self.values)
+                  - message: 'namespace cannot change: add the application again under
+                      another name'
+                    rule: 'has(self.__namespace__) ? has(oldSelf.__namespace__) &&
+                      self.__namespace__ == oldSelf.__namespace__ : !has(oldSelf.__namespace__)'
                 description: Applications are the team's own charts and manifests,
                   by name.
                 maxProperties: 64
