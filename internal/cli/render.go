@@ -16,10 +16,11 @@ import (
 )
 
 type renderCommand struct {
-	File      string `arg:"" help:"The manifests, or - for standard input."`
-	Catalog   string `placeholder:"FILE" help:"The host's Catalog. Without it, the built-in defaults hold."`
-	Namespace string `short:"n" default:"default" help:"The namespace of manifests that name none."`
-	Values    string `placeholder:"DIR" help:"Also write each Helm release's final values to DIR/<chart>.yaml."`
+	File        string `arg:"" help:"The manifests, or - for standard input."`
+	Catalog     string `placeholder:"FILE" help:"The host's Catalog. Without it, the built-in defaults hold."`
+	Namespace   string `short:"n" default:"default" help:"The namespace of manifests that name none."`
+	HostObjects bool   `help:"Print instead what the managed resources become on the host."`
+	Values      string `placeholder:"DIR" help:"Also write each Helm release's final values to DIR/<chart>.yaml."`
 }
 
 // Validate is called by the parser, whose errors are wrong usage.
@@ -43,6 +44,11 @@ func (c *renderCommand) Run(ctx context.Context, streams *Streams) (err error) {
 	}
 	if c.Values != "" {
 		if err := c.writeValues(resources, streams); err != nil {
+			return err
+		}
+	}
+	if c.HostObjects {
+		if resources, err = render.HostObjects(resources, host); err != nil {
 			return err
 		}
 	}

@@ -99,3 +99,15 @@ func TestRenderWritesOverriddenValues(t *testing.T) {
 		t.Errorf("%v\n%s", err, data)
 	}
 }
+
+func TestRenderShowsOneControlPlaneAndAVMForEachGroup(t *testing.T) {
+	status, out, notes := runRender(t, "", "../../examples/clusters/production.yaml", "--host-objects")
+	if status != 0 {
+		t.Fatal(notes)
+	}
+	for kind, want := range map[string]int{"TenantControlPlane": 1, "VirtualMachine": 2, "NodePool": 0} {
+		if got := strings.Count(out, "\nkind: "+kind+"\n"); got != want {
+			t.Errorf("got %d of kind %s, want %d", got, kind, want)
+		}
+	}
+}

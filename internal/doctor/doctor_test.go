@@ -22,6 +22,7 @@ spec:
   versions: {v1.35: {disabled: true}}
   network: {serviceCIDR: 10.96.128.0/20, podCIDR: 192.168.0.0/16}
   ingress: {className: nginx}
+  isolation: {blockedCIDRs: [10.0.0.0/8]}
 ---
 {apiVersion: v1, kind: Node, metadata: {name: metal}, spec: {podCIDR: 192.168.7.0/24}}
 ---
@@ -71,6 +72,7 @@ func TestEachFaultIsNamedWithARemedy(t *testing.T) {
 		{Subject: "CDI", Level: doctor.OK},
 		{Subject: "Storage", Level: doctor.Warning, Message: "replicated"},
 		{Subject: "Ingress", Level: doctor.Warning, Message: "does not pass TLS through"},
+		{Subject: "Addresses", Level: doctor.Warning, Message: "can reach the pods of node metal"},
 		{Subject: "Addresses", Level: doctor.Failed, Message: "overlaps the pods of node metal"},
 		{Subject: "Addresses", Level: doctor.Failed, Message: "overlaps the host's Services"},
 	})

@@ -64,6 +64,7 @@ func checkAddresses(ctx context.Context, e *exam) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	checkIsolation(e, taken)
 	network := e.site.Network
 	for _, field := range []struct{ name, value string }{{"podCIDR", network.PodCIDR}, {"serviceCIDR", network.ServiceCIDR}} {
 		remedy := "choose another spec.network." + field.name + " in the Catalog; existing clusters keep theirs"
@@ -78,6 +79,18 @@ func checkAddresses(ctx context.Context, e *exam) (string, error) {
 		taken = append(taken, span{tenant, "tenants' " + field.name})
 	}
 	return network.PodCIDR + " and " + network.ServiceCIDR + " overlap none of the host's", nil
+}
+
+func checkIsolation(e *exam, host []span) {
+	i := slices.IndexFunc(host, func(s span) bool {
+		return !slices.ContainsFunc(e.site.Isolation.BlockedCIDRs, func(cidr string) bool {
+			blocked, err := netip.ParsePrefix(cidr)
+			return err == nil && blocked.Contains(s.Addr()) && blocked.Bits() <= s.Bits()
+		})
+	})
+	if i >= 0 && !e.site.Isolation.Disabled {
+		e.note(Warning, fmt.Sprintf("tenants' VMs can reach %s, %s", host[i].user, host[i].Prefix), "cover it in the Catalog's spec.isolation.blockedCIDRs")
+	}
 }
 
 // hostSpans includes pods' addresses, since many pod networks leave Nodes without ranges.

@@ -67,9 +67,6 @@ func checkKubeVirt(ctx context.Context, e *exam) (string, error) {
 	if network := config.NetworkConfiguration; network != nil && network.PermitBridgeInterfaceOnPodNetwork != nil && !*network.PermitBridgeInterfaceOnPodNetwork {
 		e.note(Failed, "VMs may not bridge to the pod network", "set spec.configuration.network.permitBridgeInterfaceOnPodNetwork to true")
 	}
-	if options := config.VirtualMachineOptions; options != nil && options.DisableSerialConsoleLog != nil {
-		e.note(Warning, "console logs are off by default, and skerry logs reads them", "remove spec.configuration.virtualMachineOptions.disableSerialConsoleLog")
-	}
 
 	var nodes corev1.NodeList
 	if err := e.List(ctx, &nodes); err != nil {
