@@ -41,6 +41,9 @@ func (r Release) Check(p Package) error {
 	if _, err := version.ParseSemantic(r.Version); err != nil {
 		return fmt.Errorf("version %q must be a semantic version, such as v0.1.0", r.Version)
 	}
+	if strings.Contains(r.Repository(p), "//") {
+		return fmt.Errorf("registry %q must be a host and an optional path, with no scheme and no slash at its end", r.Registry)
+	}
 	if _, err := name.NewTag(r.Reference(p), name.StrictValidation); err != nil {
 		return fmt.Errorf("registry %q must be a host and an optional path, such as ghcr.io/example: %w", r.Registry, err)
 	}
