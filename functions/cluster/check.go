@@ -5,15 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
-	"k8s.io/apimachinery/pkg/util/validation"
-
-	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
 	"github.com/skerry-dev/skerry/functions/compose"
-	"github.com/skerry-dev/skerry/internal/bootstrap"
 	"github.com/skerry-dev/skerry/internal/maintenance"
+	"github.com/skerry-dev/skerry/internal/workers"
 )
 
 // CheckBackend refuses a cluster whose control plane is of another kind. Choosing
@@ -29,13 +25,9 @@ func CheckBackend(in *compose.Input, controlPlaneKind string) error {
 func Check(spec *v1alpha1.KubernetesClusterSpec) error {
 	var refusals []error
 	for _, name := range slices.Sorted(maps.Keys(spec.NodeGroups)) {
-		group, path := spec.NodeGroups[name], "spec.nodeGroups."+name
-		refusals = append(refusals,
-			at(path+".labels", checkLabels(group.Labels)),
-			at(path+".hostSelector", checkLabels(group.HostSelector)),
-			at(path+".taints", checkTaints(group.Taints)),
-			at(path+".cloudInit", bootstrap.ValidateCloudInit(group.CloudInit)),
-		)
+		for _, fault := range workers.Faults(new(spec.NodeGroups[name])) {
+			refusals = append(refusals, fmt.Errorf("spec.nodeGroups.%s.%w", name, fault))
+		}
 	}
 	for i, window := range spec.Maintenance.Windows {
 		_, err := maintenance.ParseSchedule(window.Cron, window.TimeZone)
@@ -50,35 +42,4 @@ func Check(spec *v1alpha1.KubernetesClusterSpec) error {
 		}
 	}
 	return errors.Join(refusals...)
-}
-
-func checkLabels(labels map[string]string) error {
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		if err := checkPair(key, labels[key]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func checkTaints(taints []infra.Taint) error {
-	for i, taint := range taints {
-		if err := checkPair(taint.Key, taint.Value); err != nil {
-			return err
-		}
-		if slices.ContainsFunc(taints[:i], func(t infra.Taint) bool { return t.Key == taint.Key && t.Effect == taint.Effect }) {
-			return fmt.Errorf("%q has the effect %s twice: remove one", taint.Key, taint.Effect)
-		}
-	}
-	return nil
-}
-
-func checkPair(key, value string) error {
-	if faults := validation.IsQualifiedName(key); len(faults) > 0 {
-		return fmt.Errorf("invalid key %.100q: %s", key, strings.Join(faults, "; "))
-	}
-	if faults := validation.IsValidLabelValue(value); len(faults) > 0 {
-		return fmt.Errorf("invalid value of %q: %s", key, strings.Join(faults, "; "))
-	}
-	return nil
 }

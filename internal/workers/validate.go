@@ -1,6 +1,7 @@
 package workers
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,51 +16,59 @@ import (
 )
 
 // reservedLabels say what a node is, so a group cannot choose them.
-var reservedLabels = []string{corev1.LabelHostname, corev1.LabelOSStable, corev1.LabelArchStable, corev1.LabelInstanceTypeStable, names.LabelNodeGroup, names.LabelNodePool}
-
-// Validate refuses what the schema cannot check and no node could carry. The
-// error starts with the field's name.
-func Validate(group *infra.NodeGroup) error {
-	if err := validateLabels("labels", group.Labels); err != nil {
-		return err
-	}
-	if err := validateLabels("hostSelector", group.HostSelector); err != nil {
-		return err
-	}
-	for _, key := range reservedLabels {
-		if _, ok := group.Labels[key]; ok {
-			return fmt.Errorf("labels: %q is set by Skerry or the kubelet: choose another key", key)
-		}
-	}
-	for i, taint := range group.Taints {
-		if problem := pairProblem(taint.Key, taint.Value); problem != "" {
-			return fmt.Errorf("taints[%d]: %s", i, problem)
-		}
-		if slices.ContainsFunc(group.Taints[:i], func(t infra.Taint) bool { return t.Key == taint.Key && t.Effect == taint.Effect }) {
-			return fmt.Errorf("taints[%d]: key %q is given twice with effect %s: remove one", i, taint.Key, taint.Effect)
-		}
-	}
-	if err := bootstrap.ValidateCloudInit(group.CloudInit); err != nil {
-		return fmt.Errorf("cloudInit: %w", err)
-	}
-	return nil
+var reservedLabels = []string{
+	corev1.LabelHostname, corev1.LabelOSStable, corev1.LabelArchStable, corev1.LabelInstanceTypeStable,
+	names.LabelNodeGroup, names.LabelNodePool,
 }
 
-func validateLabels(field string, labels map[string]string) error {
+// Validate refuses what the schema cannot check and no node could carry.
+func Validate(group *infra.NodeGroup) error { return errors.Join(Faults(group)...) }
+
+// Faults is Validate with an error for each field, which starts with its name.
+func Faults(group *infra.NodeGroup) []error {
+	var faults []error
+	at := func(field string, err error) {
+		if err != nil {
+			faults = append(faults, fmt.Errorf("%s: %w", field, err))
+		}
+	}
+	at("labels", checkLabels(group.Labels, reservedLabels))
+	at("hostSelector", checkLabels(group.HostSelector, nil))
+	at("taints", checkTaints(group.Taints))
+	at("cloudInit", bootstrap.ValidateCloudInit(group.CloudInit))
+	return faults
+}
+
+func checkLabels(labels map[string]string, reserved []string) error {
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		if problem := pairProblem(key, labels[key]); problem != "" {
-			return fmt.Errorf("%s: %s", field, problem)
+		if slices.Contains(reserved, key) {
+			return fmt.Errorf("%q is set by Skerry or the kubelet: choose another key", key)
+		}
+		if err := checkPair(key, labels[key]); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func pairProblem(key, value string) string {
-	if problems := validation.IsQualifiedName(key); len(problems) > 0 {
-		return fmt.Sprintf("key %q is invalid: %s", key, strings.Join(problems, "; "))
+func checkTaints(taints []infra.Taint) error {
+	for i, taint := range taints {
+		if err := checkPair(taint.Key, taint.Value); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(taints[:i], func(t infra.Taint) bool { return t.Key == taint.Key && t.Effect == taint.Effect }) {
+			return fmt.Errorf("%q has the effect %s twice: remove one", taint.Key, taint.Effect)
+		}
 	}
-	if problems := validation.IsValidLabelValue(value); len(problems) > 0 {
-		return fmt.Sprintf("the value %q of key %q is invalid: %s", value, key, strings.Join(problems, "; "))
+	return nil
+}
+
+func checkPair(key, value string) error {
+	if faults := validation.IsQualifiedName(key); len(faults) > 0 {
+		return fmt.Errorf("invalid key %.100q: %s", key, strings.Join(faults, "; "))
 	}
-	return ""
+	if faults := validation.IsValidLabelValue(value); len(faults) > 0 {
+		return fmt.Errorf("invalid value of %q: %s", key, strings.Join(faults, "; "))
+	}
+	return nil
 }

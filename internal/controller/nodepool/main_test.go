@@ -109,7 +109,7 @@ func (l *writeLog) in(namespace string) (paths []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, path := range l.paths {
-		if strings.Contains(path, "/namespaces/"+namespace+"/") {
+		if strings.Contains(path, "/namespaces/"+namespace+"/") || strings.Contains(path, "/nodepools/"+namespace+"-") {
 			paths = append(paths, path)
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -81,17 +80,12 @@ func TestAPoolOfEitherScopeComesAndGoesAndWritesNothingAtRest(t *testing.T) {
 			f := newFixture(t, s, s.Name)
 			pool, vm, node := f.running("")
 
-			// A reconcile on request writes its receipt, which shows that it ran.
-			reconcile := func(token string) {
-				f.must(hostAPI.Patch(t.Context(), pool, f.patchOf(fmt.Sprintf("metadata: {annotations: {%s: %s}}", meta.AnnotationKeyReconcileRequestedAt, token))))
-			}
-			f.waitGone(tenantAPI, tokenSecret(f.tokenOf(vm.Name)))
+			// A changed VM wakes the pool. Writes before that are the last of its coming.
 			f.eventually(func() error {
 				before := len(writes.in(f.namespace))
-				reconcile(fmt.Sprint("t", before))
-				f.must(hostAPI.Patch(t.Context(), vm, f.patchOf(fmt.Sprintf("metadata: {annotations: {nudge: t%d}}", before))))
+				f.must(hostAPI.Patch(t.Context(), vm, f.patchOf(fmt.Sprintf("metadata: {annotations: {nudge: n%s}}", vm.ResourceVersion))))
 				time.Sleep(time.Second)
-				if since := writes.in(f.namespace)[before:]; len(since) > 1 {
+				if since := writes.in(f.namespace)[before:]; len(since) > 0 {
 					return fmt.Errorf("wrote %v", since)
 				}
 				return nil
