@@ -61,17 +61,22 @@ func (c Chart) Archive() ([]byte, error) {
 // Push uploads the chart, over plain HTTP, to a repository such as
 // oci://localhost:5000/charts. A nil transport is the default one.
 func (c Chart) Push(ctx context.Context, repository string, transport http.RoundTripper) error {
-	if err := c.push(ctx, strings.TrimPrefix(repository, "oci://"), transport); err != nil {
+	archive, err := c.Archive()
+	if err != nil {
+		return fmt.Errorf("cannot pack chart %s: %w", c.Name, err)
+	}
+	return c.PushArchive(ctx, archive, repository, transport)
+}
+
+// PushArchive is Push for a chart that is packed already. It passes over Files.
+func (c Chart) PushArchive(ctx context.Context, archive []byte, repository string, transport http.RoundTripper) error {
+	if err := c.push(ctx, archive, strings.TrimPrefix(repository, "oci://"), transport); err != nil {
 		return fmt.Errorf("cannot push chart %s: %w", c.Name, err)
 	}
 	return nil
 }
 
-func (c Chart) push(ctx context.Context, repository string, transport http.RoundTripper) error {
-	archive, err := c.Archive()
-	if err != nil {
-		return err
-	}
+func (c Chart) push(ctx context.Context, archive []byte, repository string, transport http.RoundTripper) error {
 	repo, err := remote.NewRepository(repository + "/" + c.Name)
 	if err != nil {
 		return err
