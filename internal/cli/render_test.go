@@ -59,6 +59,7 @@ func TestRenderSortsOutAFileOfManyKinds(t *testing.T) {
 	}{
 		"another's kind":  {"{apiVersion: v1, kind: Namespace, metadata: {name: a}}\n---\n" + valid, 0, `passed over Namespace "a"`},
 		"a misspelt kind": {strings.Replace(valid, "KubernetesCluster", "KubernetesCluter", 1), 1, "choose one of KubernetesCluster"},
+		"a kind's case":   {"{apiVersion: apps.cozystack.io/v1alpha1, kind: kubernetes}", 1, "choose one of Kubernetes"},
 		"another version": {strings.Replace(valid, "v1alpha1", "v1", 1), 1, "skerry.dev/v1alpha1"},
 		"one name twice":  {valid + "---\n" + valid, 1, "would overwrite the one at standard input:1"},
 		"nothing":         {"# empty\n", 1, "holds no object"},

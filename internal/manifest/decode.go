@@ -24,14 +24,14 @@ func decode(name string, text []byte) ([]Document, error) {
 		if err := trees.Decode(&tree); errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
-			return nil, syntaxError(err)
+			return nil, syntaxError(err, text)
 		}
 		if err := checkTree(&tree); err != nil {
 			return nil, err
 		}
 		var value any
 		if err := values.Decode(&value); err != nil {
-			return nil, syntaxError(err)
+			return nil, syntaxError(err, text)
 		}
 		if value == nil {
 			continue
@@ -48,9 +48,14 @@ func decode(name string, text []byte) ([]Document, error) {
 	}
 }
 
-func syntaxError(err error) error {
+func syntaxError(err error, text []byte) error {
 	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	before, _, pasted := bytes.Cut(text, []byte(":\u00a0"))
 	switch {
+	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")):
+		message += " (remove the Markdown fence, ```, around it)"
+	case pasted:
+		message += fmt.Sprintf(" (line %d has a no-break space after a colon: type a plain one)", bytes.Count(before, []byte("\n"))+1)
 	case strings.Contains(message, "cannot start any token"), strings.Contains(message, "tab character"):
 		message += " (indent with spaces, not tabs, and quote a value that starts with @, % or `)"
 	case strings.Contains(message, "could not find expected ':'"):

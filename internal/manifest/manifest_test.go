@@ -54,6 +54,8 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 		"line 4":                "a: 1\n---\nb:\n\tc: 1\n",
 		"already set at line 1": "a: 1\nb: 2\na: 3\n",
 		"line 1 is not UTF-8":   "a: \xe9\n",
+		"line 2 has a no-break": "a: 1\nb:\u00a02\nc: 3\n",
+		"Markdown fence":        "```yaml\na: 1\n```",
 		"not text":              "a\x00:\x00",
 		"it is over 8 MiB":      strings.Repeat("#", MaxFileSize+1),
 		"over 3 MiB":            "a: " + strings.Repeat("x", MaxDocumentSize),

@@ -10,6 +10,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -43,8 +44,7 @@ func Read(ctx context.Context, path string, stdin io.Reader, namespace string, n
 		_, composed := schema.Find(kind)
 		switch {
 		case errors.Is(err, admission.ErrOtherKind) && isMisspelt(kind):
-			refusals = append(refusals, fmt.Errorf("%s: no matches for kind %q in version %q: choose one of %s",
-				object.Position, kind.Kind, object.GetAPIVersion(), strings.Join(writtenKinds(), ", ")))
+			refusals = append(refusals, fmt.Errorf("%s: no matches for kind %q in version %q: %s", object.Position, kind.Kind, object.GetAPIVersion(), choices(kind.Group)))
 		case errors.Is(err, admission.ErrOtherKind):
 			note("%s: passed over %s %q, which is not one of Skerry's kinds", object.Position, kind.Kind, object.GetName())
 		case err != nil:
@@ -94,15 +94,19 @@ func admit(ctx context.Context, object *unstructured.Unstructured, namespace str
 	return kind.Admit(ctx, object, nil)
 }
 
-// isMisspelt is true of an unknown kind in a group that is Skerry's alone.
+// isMisspelt is true of an unknown kind in a group that is Skerry's alone, and
+// of one that is Skerry's but for its case or punctuation.
 func isMisspelt(kind kschema.GroupKind) bool {
-	return strings.HasSuffix("."+kind.Group, "."+schema.Group)
+	letters := strings.TrimFunc(kind.Kind, func(r rune) bool { return !unicode.IsLetter(r) })
+	return strings.HasSuffix("."+kind.Group, "."+schema.Group) ||
+		slices.ContainsFunc(kindsOf(kind.Group), func(known string) bool { return strings.EqualFold(known, letters) })
 }
 
-func writtenKinds() []string {
+// kindsOf lists the kinds that Skerry defines in a group.
+func kindsOf(group string) []string {
 	var kinds []string
 	for _, v := range schema.Variants {
-		if v.Group != schema.Group {
+		if v.Group != group {
 			continue
 		}
 		kinds = append(kinds, v.Kind)
@@ -111,4 +115,11 @@ func writtenKinds() []string {
 		}
 	}
 	return kinds
+}
+
+func choices(group string) string {
+	if kinds := kindsOf(group); len(kinds) > 0 {
+		return "choose one of " + strings.Join(kinds, ", ")
+	}
+	return "check both against the API reference"
 }

@@ -122,7 +122,7 @@ func causes(err error) []string {
 	}
 	var all []string
 	for _, cause := range status.ErrStatus.Details.Causes {
-		if strings.Contains(cause.Message, "some validation rules were not checked") {
+		if strings.Contains(cause.Message, "some validation rules were not checked") || strings.HasSuffix(cause.Message, "(allOf)") {
 			continue
 		}
 		parts := strings.Split(cause.Message, ": ")

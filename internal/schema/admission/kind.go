@@ -66,7 +66,10 @@ func (k *Kind) Admit(ctx context.Context, object, stored *unstructured.Unstructu
 			}
 		}
 		for _, fault := range k.validate(ctx, object, old) {
-			faults = append(faults, fault.Error())
+			// This one names no field, and comes beside one that does.
+			if !strings.HasSuffix(fault.Detail, "(allOf)") {
+				faults = append(faults, strings.TrimPrefix(fault.Error(), "<nil>: "))
+			}
 		}
 	}
 	if len(faults) == 0 {
