@@ -1,4 +1,4 @@
-.PHONY: package publish package-programs
+.PHONY: package publish package-programs test-install install-programs
 
 REGISTRY ?= ghcr.io/skerry-dev
 ARCHS ?= amd64 arm64
@@ -17,4 +17,14 @@ publish: package-programs ## Push the Crossplane packages to REGISTRY, as VERSIO
 package-programs:
 	for arch in $(ARCHS); do \
 		GOOS=linux GOARCH=$$arch go build -ldflags '$(LDFLAGS)' -o '$(DIST)'/linux_$$arch/ $(PACKAGED_PROGRAMS) || exit; \
+	done
+
+test-install: install-programs ## Install, upgrade and remove the packages, with Crossplane as pods. Needs root.
+	SKERRY_NO_BUILD=1 go test -tags install -ldflags '-s -w' -count 1 -timeout 30m -v ./test/install
+
+# The test publishes two releases from inside the sandbox, where nothing can be downloaded.
+install-programs: build
+	go build -o /dev/null ./hack/package
+	for version in v0.1.0 v0.2.0; do \
+		$(MAKE) --no-print-directory package-programs ARCHS=$$(go env GOARCH) VERSION=$$version DIST=dist/install/$$version || exit; \
 	done
