@@ -34,7 +34,11 @@ func (s *session) load(ctx context.Context) (bundle, error) {
 	if err != nil {
 		return bundle{}, err
 	}
-	return load(content, s.want)
+	b, err := load(content, s.want)
+	if err == nil && s.want.Untrusted && content.Archive != nil {
+		s.isolate(ctx, b, content.Archive)
+	}
+	return b, err
 }
 
 func load(content Content, want Release) (bundle, error) {
@@ -50,7 +54,9 @@ func load(content Content, want Release) (bundle, error) {
 	if err != nil {
 		return bundle{}, fmt.Errorf("cannot read the chart: %w", err)
 	}
-	dropOutwardSchemas(c)
+	if !want.Untrusted {
+		dropOutwardSchemas(c)
+	}
 	known := values.Merge(defaults(c), want.Values)
 	override := want.Override
 	if _, ownKey := known[c.Name()]; !ownKey {

@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -103,7 +104,7 @@ func (s *session) install(ctx context.Context, revision int) error {
 	install.ForceConflicts, install.DisableOpenAPIValidation = true, true
 	install.WaitStrategy, install.WaitOptions, install.Timeout = kube.HookOnlyStrategy, s.waits, s.want.Timeout
 	if _, err := install.Run(b.chart, b.values); err != nil { //nolint:contextcheck // The session enforces ctx.
-		return fmt.Errorf("cannot install: %w", err)
+		return fmt.Errorf("cannot install: %w", cmp.Or(s.renderErr, err))
 	}
 	return nil
 }
@@ -122,7 +123,7 @@ func (s *session) upgrade(ctx context.Context, revision int) error {
 	upgrade.ForceConflicts, upgrade.DisableOpenAPIValidation = true, true
 	upgrade.WaitStrategy, upgrade.WaitOptions, upgrade.Timeout = kube.HookOnlyStrategy, s.waits, s.want.Timeout
 	if _, err := upgrade.Run(s.want.Name, b.chart, b.values); err != nil { //nolint:contextcheck // The session enforces ctx.
-		return fmt.Errorf("cannot upgrade: %w", err)
+		return fmt.Errorf("cannot upgrade: %w", cmp.Or(s.renderErr, err))
 	}
 	return nil
 }

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
+	"slices"
 	"strings"
 )
 
@@ -15,7 +17,12 @@ import (
 const (
 	MaxChartBytes = 24 << 20
 	maxChartDepth = 8
+	// parsedWeight is how many times a file counts that Helm parses as it loads a
+	// chart, since YAML takes far more memory parsed than written.
+	parsedWeight = 8
 )
+
+var parsedFiles = []string{"values.yaml", "Chart.yaml", "Chart.lock", "requirements.yaml", "requirements.lock"}
 
 // measure takes an archive's unpacked size from left, and fails when none is.
 func measure(archive []byte, left *int64, depth int) error {
@@ -35,7 +42,11 @@ func measure(archive []byte, left *int64, depth int) error {
 			return err
 		}
 		const headerBytes = 512
-		if *left -= min(header.Size, MaxChartBytes) + headerBytes; *left < 0 {
+		size := min(header.Size, MaxChartBytes)
+		if slices.Contains(parsedFiles, path.Base(strings.ReplaceAll(header.Name, `\`, "/"))) {
+			size *= parsedWeight
+		}
+		if *left -= size + headerBytes; *left < 0 {
 			return fmt.Errorf("unpacked, it is larger than the limit of %d MiB", MaxChartBytes>>20)
 		}
 		if !strings.Contains(header.Name, "charts") || !strings.Contains(header.Name, ".tgz") {

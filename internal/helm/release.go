@@ -41,6 +41,8 @@ type Release struct {
 	// Fetch is called only to install or upgrade, so a repository that is down
 	// does not trouble a release that runs.
 	Fetch func(context.Context) (Content, error) `json:"-"`
+	// Untrusted has the chart rendered apart, within limits of time and memory.
+	Untrusted bool `json:"-"`
 
 	Values values.Values `json:"values,omitempty"`
 	// Override is merged over Values, and checked for unknown keys.

@@ -32,6 +32,8 @@ type session struct {
 	actions *action.Configuration
 	getter  *clientGetter
 	waits   []kube.WaitOption
+	// renderErr is why an isolated chart did not render, without Helm's wrapping.
+	renderErr error
 }
 
 // begin starts a session, which end must end. Most of Helm takes no context, and

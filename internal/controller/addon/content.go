@@ -43,7 +43,7 @@ func (c *Controller) content(ctx context.Context, a scope.Addon, site *catalogv1
 	switch {
 	case p.Chart != nil:
 		chart := source.Chart{Repository: p.Chart.Repository, Name: p.Chart.Name, Version: p.Chart.Version}
-		into.Source = chart.String()
+		into.Source, into.Untrusted = chart.String(), a.GetNamespace() != "" && !inCatalog(p, site)
 		fetch = func(ctx context.Context) (content helm.Content, err error) {
 			content.Archive, err = c.charts.Chart(ctx, chart, access)
 			return content, err

@@ -101,14 +101,16 @@ func TestABadChartLeavesTheRunningReleaseAsItWas(t *testing.T) {
 
 	changed := fmt.Sprintf(note, "second")
 	for cause, bad := range map[string]string{
-		"cannot download":       "chart: {repository: 'REPO', name: app, version: 9.9.9}",
-		"allowedRepositories":   "chart: {repository: 'REPO/../../other', name: app, version: 1.0.0}",
-		"needs a licence":       tm.push("app", "2.0.0", map[string]string{"templates/note.yaml": changed, "templates/x.yaml": `{{ fail "needs a licence" }}`}),
-		"limit of 24 MiB":       tm.push("app", "3.0.0", map[string]string{"templates/note.yaml": changed, "big": strings.Repeat("x", 25<<20)}),
-		"refuses Service":       manifests(changed, "{apiVersion: v1, kind: Service, metadata: {name: bad}, spec: {ports: [{port: 99999}]}}"),
-		"no matches for kind":   manifests(changed, "{apiVersion: none.example/v1, kind: Missing, metadata: {name: bad}}"),
-		"document 2":            manifests(changed, "kind: [unclosed"),
-		"Secret absent does no": good + ", valuesFrom: [{hostSecret: {name: absent, key: values}}]",
+		"cannot download":            "chart: {repository: 'REPO', name: app, version: 9.9.9}",
+		"allowedRepositories":        "chart: {repository: 'REPO/../../other', name: app, version: 1.0.0}",
+		"needs a licence":            tm.push("app", "2.0.0", map[string]string{"templates/note.yaml": changed, "templates/x.yaml": `{{ fail "needs a licence" }}`}),
+		"limit of 24 MiB":            tm.push("app", "3.0.0", map[string]string{"templates/note.yaml": changed, "big": strings.Repeat("x", 25<<20)}),
+		"or 512 MiB":                 tm.push("app", "4.0.0", map[string]string{"templates/note.yaml": changed, "templates/x.yaml": `{{ repeat 600000000 "x" | len }}`}),
+		"missing property 'licence'": tm.push("app", "5.0.0", map[string]string{"templates/note.yaml": changed, "values.schema.json": `{"required": ["licence"]}`}),
+		"refuses Service":            manifests(changed, "{apiVersion: v1, kind: Service, metadata: {name: bad}, spec: {ports: [{port: 99999}]}}"),
+		"no matches for kind":        manifests(changed, "{apiVersion: none.example/v1, kind: Missing, metadata: {name: bad}}"),
+		"document 2":                 manifests(changed, "kind: [unclosed"),
+		"Secret absent does no":      good + ", valuesFrom: [{hostSecret: {name: absent, key: values}}]",
 	} {
 		tm.addon("app", bad)
 		tm.await(a, infra.AddonFailed, "app: ", cause)
@@ -257,5 +259,27 @@ func TestAPlaceholderSaysSo(t *testing.T) {
 	tm.await(a, infra.AddonReady)
 	if seen := a.Observation(); !seen.Placeholder || seen.UnknownValues != nil || a.GetCondition(infra.TypePlaceholder).Status != corev1.ConditionTrue {
 		t.Errorf("status is %+v", a.Status)
+	}
+}
+
+// A team's chart is rendered by a child process, and an admin's is not.
+func TestAChartRendersAlikeWhoeverChoseIt(t *testing.T) {
+	tm := newTeam(t)
+	chart := tm.push("parent", "1.0.0", map[string]string{
+		"Chart.yaml": `{apiVersion: v2, name: parent, version: 1.0.0, dependencies: [
+  {name: child, version: 1.0.0, alias: kept}, {name: child, version: 1.0.0, alias: dropped, condition: dropped.enabled}]}`,
+		"values.yaml":             "{dropped: {enabled: false}, global: {size: 3}}",
+		"templates/NOTES.txt":     "Not: [YAML",
+		"charts/child/Chart.yaml": "{apiVersion: v2, name: child, version: 1.0.0}",
+		"charts/child/templates/seen.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Release.Name }}-{{ .Chart.Name }} }, data: {seen: "
+  {{- .Values.global.size }} {{ eq .Release.Revision 1 }} {{ .Release.IsInstall }} {{ .Capabilities.APIVersions.Has "apps/v1" }}
+  {{- " " }}{{ semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }} {{ len (lookup "v1" "Secret" .Release.Namespace "absent") }}
+  {{- " " }}{{ eq (index (lookup "v1" "Service" "default" "kubernetes").spec.ports 0).port 443 }}"}}`,
+	})
+	tm.await(tm.addon("team", chart), infra.AddonReady)
+	tm.await(tm.clusterAddon("controlPlane: cluster, controlPlaneNamespace: HOME, "+chart), infra.AddonReady)
+	for _, release := range []string{"team", "app"} {
+		tm.wantSetting(release+"-kept", "seen", "3 true true true true 0 true")
+		tm.wantSetting(release+"-dropped", "seen", "")
 	}
 }
