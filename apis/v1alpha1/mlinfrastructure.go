@@ -1,5 +1,36 @@
 package v1alpha1
 
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// An MLInfrastructure runs NVIDIA's GPU Operator in a cluster, and divides its GPUs.
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=mli,categories=skerry
+// +kubebuilder:printcolumn:name="CLUSTER",type="string",JSONPath=".spec.clusterRef.name"
+// +kubebuilder:printcolumn:name="PHASE",type="string",JSONPath=".status.phase"
+// +kubebuilder:printcolumn:name="MESSAGE",type="string",JSONPath=".status.message",priority=1
+type MLInfrastructure struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec MLInfrastructureSpec `json:"spec"`
+	// +optional
+	Status MLStatus `json:"status,omitzero"`
+}
+
+// MLInfrastructureSpec is what a team asks for.
+// +kubebuilder:validation:XValidation:rule="has(self.clusterRef) == has(oldSelf.clusterRef)",message="clusterRef cannot be added or removed: create another resource for the other target"
+type MLInfrastructureSpec struct {
+	// ClusterRef names the cluster to install into. A cluster-scoped kind may
+	// leave it out to install into the host, where the Catalog allows that.
+	// +optional
+	ClusterRef *ClusterRef `json:"clusterRef,omitempty"`
+
+	// NvidiaGPUOperator says how GPUs are divided. Left out, they stay whole.
+	// +optional
+	NvidiaGPUOperator NvidiaGPUOperator `json:"nvidiaGpuOperator,omitzero"`
+}
+
 // NvidiaGPUOperator says how NVIDIA's operator divides GPUs.
 type NvidiaGPUOperator struct {
 	// MIG cuts a GPU into isolated devices.
@@ -46,8 +77,3 @@ type TimeSlicing struct {
 	// +optional
 	ConfigRef ObjectName `json:"configRef,omitempty"`
 }
-
-// An ObjectName names a Kubernetes object.
-// +kubebuilder:validation:MaxLength=253
-// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
-type ObjectName string

@@ -15,44 +15,34 @@ import (
 // GPUOperator is the release and namespace of NVIDIA's operator.
 const GPUOperator = "gpu-operator"
 
-type gpuPods struct {
-	Tolerations []corev1.Toleration `json:"tolerations"`
-}
-
-type gpuConfigured struct {
-	Toggle
-	Config struct {
-		Name string `json:"name"`
-	} `json:"config,omitzero"`
-}
-
-type gpuValues struct {
-	Driver     Toggle  `json:"driver"`
-	DaemonSets gpuPods `json:"daemonsets"`
-	Discovery  struct {
-		Worker gpuPods `json:"worker"`
-	} `json:"node-feature-discovery"`
-	Exporter struct {
-		ServiceMonitor Toggle `json:"serviceMonitor"`
-	} `json:"dcgmExporter"`
-	MIG struct {
-		Strategy string `json:"strategy"`
-	} `json:"mig,omitzero"`
-	MIGManager   *gpuConfigured `json:"migManager,omitempty"`
-	DevicePlugin *gpuConfigured `json:"devicePlugin,omitempty"`
+// gpuImages are the folders of the images that the operator starts.
+var gpuImages = map[string]string{
+	"validator.repository":      "nvcr.io/nvidia",
+	"driver.repository":         "nvcr.io/nvidia",
+	"driver.manager.repository": "nvcr.io/nvidia/cloud-native",
+	"toolkit.repository":        "nvcr.io/nvidia/k8s",
+	"devicePlugin.repository":   "nvcr.io/nvidia",
+	"dcgmExporter.repository":   "nvcr.io/nvidia/k8s",
+	"gfd.repository":            "nvcr.io/nvidia",
+	"migManager.repository":     "nvcr.io/nvidia/cloud-native",
 }
 
 // GPUOperator adds NVIDIA's operator. With sharing, it divides GPUs as that says.
 func (b *Builder) GPUOperator(sharing *v1alpha1.NvidiaGPUOperator) *infra.AddonParameters {
 	// GPU groups are often tainted, and their nodes are useless without these pods.
-	everywhere := gpuPods{Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}}}
-	v := gpuValues{DaemonSets: everywhere}
-	v.Discovery.Worker = everywhere
-	v.Driver.Enabled = b.Catalog.Versions[b.Minor].GPUDriver != catalogv1.GPUDriverPreinstalled
+	everywhere := []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	v := Settings{
+		"daemonsets.tolerations":                    everywhere,
+		"node-feature-discovery.worker.tolerations": everywhere,
+		"dcgmExporter.serviceMonitor.enabled":       false,
+		// The host's nodes, of no known minor, bring their own driver.
+		"driver.enabled": b.Minor != "" && b.Catalog.Versions[b.Minor].GPUDriver != catalogv1.GPUDriverPreinstalled,
+	}
+	b.Mirror(v, gpuImages)
 
 	var configs []infra.AddonConfigMap
 	if sharing != nil {
-		configs = v.share(sharing)
+		configs = shareGPUs(v, sharing)
 	}
 	r := b.Chart(GPUOperator, GPUOperator, v, b.AfterNetwork()...)
 	r.NamespaceLabels = privileged()
@@ -60,20 +50,19 @@ func (b *Builder) GPUOperator(sharing *v1alpha1.NvidiaGPUOperator) *infra.AddonP
 	return r
 }
 
-// share points the values at the ConfigMaps that it returns.
-func (v *gpuValues) share(want *v1alpha1.NvidiaGPUOperator) []infra.AddonConfigMap {
+// shareGPUs points the values at the ConfigMaps that it returns.
+func shareGPUs(v Settings, want *v1alpha1.NvidiaGPUOperator) []infra.AddonConfigMap {
 	var configs []infra.AddonConfigMap
-	v.MIGManager = &gpuConfigured{Toggle: Toggle{Enabled: want.MIG.Enabled}}
+	v["migManager.enabled"] = want.MIG.Enabled
 	if want.MIG.Enabled {
-		v.MIG.Strategy = want.MIG.Strategy
-		v.MIGManager.Config.Name = string(want.MIG.ConfigRef)
-		configs = append(configs, infra.AddonConfigMap{Name: v.MIGManager.Config.Name, Format: infra.FormatMIG})
+		v["mig.strategy"] = want.MIG.Strategy
+		v["migManager.config.name"] = want.MIG.ConfigRef
+		configs = append(configs, infra.AddonConfigMap{Name: string(want.MIG.ConfigRef), Format: infra.FormatMIG})
 	}
 	if want.TimeSlicing.Enabled {
-		v.DevicePlugin = &gpuConfigured{Toggle: Toggle{Enabled: true}}
-		v.DevicePlugin.Config.Name = string(want.TimeSlicing.ConfigRef)
+		v["devicePlugin.config.name"] = want.TimeSlicing.ConfigRef
 		configs = append(configs, infra.AddonConfigMap{
-			Name:           v.DevicePlugin.Config.Name,
+			Name:           string(want.TimeSlicing.ConfigRef),
 			Format:         infra.FormatTimeSlicing,
 			DefaultKeyPath: "devicePlugin.config.default",
 		})

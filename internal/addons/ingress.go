@@ -1,6 +1,8 @@
 package addons
 
 import (
+	"iter"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -65,20 +67,36 @@ func (b *Builder) Ingress(service corev1.ServiceType, wake bool) *infra.AddonPar
 	return r
 }
 
-func (b *Builder) clusterIngress(spec *v1alpha1.KubernetesClusterSpec) {
-	want := spec.Addons.IngressNginx
-	var possible, certain, untainted bool
-	for _, group := range spec.NodeGroups {
+// IngressNodes say what a cluster's node groups offer the ingress controller.
+type IngressNodes struct {
+	// Possible is true when a group in its role may have a node, and Certain when
+	// one always has.
+	Possible, Certain bool
+	// Wake is true when a pending pod is needed to get a node, and will do.
+	Wake bool
+}
+
+// IngressNodesOf looks through a cluster's groups.
+func IngressNodesOf(groups iter.Seq[infra.NodeGroup]) IngressNodes {
+	var n IngressNodes
+	for group := range groups {
 		if slices.Contains(group.Roles, infra.RoleIngress) && group.MaxReplicas > 0 {
-			possible = true
-			certain = certain || group.MinReplicas > 0
-			untainted = untainted || len(group.Taints) == 0
+			n.Possible = true
+			n.Certain = n.Certain || group.MinReplicas > 0
+			n.Wake = n.Wake || len(group.Taints) == 0
 		}
 	}
+	n.Wake = n.Wake && !n.Certain
+	return n
+}
+
+func (b *Builder) clusterIngress(spec *v1alpha1.KubernetesClusterSpec) {
+	want := spec.Addons.IngressNginx
+	nodes := IngressNodesOf(maps.Values(spec.NodeGroups))
 	switch {
-	case !possible:
+	case !nodes.Possible:
 		b.Warn("ingressNginx is enabled, but no node group has the role %s, so no traffic is served: add it to a group's roles", infra.RoleIngress)
-	case !certain && !untainted:
+	case !nodes.Certain && !nodes.Wake:
 		b.Warn("ingressNginx runs only on tainted groups that scale to zero, so no traffic may be served: set minReplicas to 1 on one")
 	}
 
@@ -86,5 +104,5 @@ func (b *Builder) clusterIngress(spec *v1alpha1.KubernetesClusterSpec) {
 	if want.ExposeMethod == v1alpha1.ExposeLoadBalancer {
 		service = corev1.ServiceTypeLoadBalancer
 	}
-	b.Ingress(service, untainted && !certain).ValuesOverride = want.ValuesOverride
+	b.Ingress(service, nodes.Wake).ValuesOverride = want.ValuesOverride
 }

@@ -75,7 +75,7 @@ func For(c Cluster, cat *catalogv1.CatalogSpec) (Plan, error) {
 	if want.Velero.Enabled {
 		b.velero(c)
 	}
-	own := len(b.releases)
+	own := b.Len()
 	b.applications(c.Spec.Applications)
 
 	plan, err := b.Plan()
@@ -122,6 +122,9 @@ func (b *Builder) Find(name string) *infra.AddonParameters {
 	}
 	return nil
 }
+
+// Len is the number of releases so far.
+func (b *Builder) Len() int { return len(b.releases) }
 
 // Plan returns what was collected.
 func (b *Builder) Plan() (Plan, error) {

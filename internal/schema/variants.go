@@ -19,12 +19,15 @@ const Group = "skerry.dev"
 
 // The Go schemas.
 const (
-	SourceCluster = "KubernetesCluster"
+	SourceCluster          = "KubernetesCluster"
+	SourceMLCluster        = "MLCluster"
+	SourceMLInfrastructure = "MLInfrastructure"
 )
 
 // The function packages, as folders under package/.
 const (
 	FunctionCluster = "function-cluster"
+	FunctionML      = "function-ml"
 )
 
 // Names are the names of a kind.
@@ -98,6 +101,35 @@ var Variants = []Variant{
 		Source: SourceCluster, Function: FunctionCluster, Package: "configuration-cozystack",
 		Omit: []string{"spec.targetNamespace"},
 	},
+
+	teamML(SourceMLCluster, "mlclusters", "mlc"),
+	teamML(SourceMLInfrastructure, "mlinfrastructures", "mli"),
+	adminML(SourceMLCluster, Group, Names{Kind: "XMLCluster", Plural: "xmlclusters"}, "configuration-ml"),
+	adminML(SourceMLInfrastructure, Group, Names{Kind: "XMLInfrastructure", Plural: "xmlinfrastructures"}, "configuration-ml"),
+	adminML(SourceMLCluster, novaGroup, Names{Kind: "MLCluster", Plural: "mlclusters"}, "configuration-nova"),
+	adminML(SourceMLInfrastructure, novaGroup, Names{Kind: "MLInfrastructure", Plural: "mlinfrastructures"}, "configuration-nova"),
+}
+
+const novaGroup = "apps.nova-platform.io"
+
+// teamML is a namespaced ML kind, which reaches only the clusters beside it.
+func teamML(source, plural, short string) Variant {
+	return Variant{
+		Group: Group, Names: Names{Kind: source, Plural: plural, Short: []string{short}},
+		Scope:  xpextv1.CompositeResourceScopeNamespaced,
+		Source: source, Function: FunctionML, Package: "configuration-ml",
+		Omit: []string{"spec.clusterRef.namespace"}, Require: []string{"spec.clusterRef"},
+	}
+}
+
+// adminML is a cluster-scoped ML kind, which reaches any cluster or the host.
+func adminML(source, group string, names Names, configuration string) Variant {
+	return Variant{
+		Group: group, Names: names,
+		Scope:  xpextv1.CompositeResourceScopeCluster,
+		Source: source, Function: FunctionML, Package: configuration,
+		Require: []string{"spec.clusterRef.namespace"},
+	}
 }
 
 // Name is the name of the variant's XRD, and of its default Composition.
