@@ -7,6 +7,7 @@ import (
 
 	"github.com/skerry-dev/skerry/functions/cluster"
 	"github.com/skerry-dev/skerry/functions/compose"
+	"github.com/skerry-dev/skerry/functions/ml"
 	"github.com/skerry-dev/skerry/functions/ovh"
 	"github.com/skerry-dev/skerry/internal/schema"
 )
@@ -14,6 +15,7 @@ import (
 // functions holds what each default Composition runs.
 var functions = map[string]func() *compose.Function{
 	schema.FunctionCluster: cluster.New,
+	schema.FunctionML:      ml.New,
 }
 
 // functionOf returns the function of the Composition that an object chooses.

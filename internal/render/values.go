@@ -68,7 +68,10 @@ func releaseOf(p *infra.AddonParameters) (r Release, err error) {
 		r.Placeholders = append(r.Placeholders, from.Path+" is a placeholder")
 	}
 	override, err := parseValues(p.ValuesOverride)
-	r.Values = values.Merge(r.Values, values.Unwrap(override, p.Chart.Name))
+	if _, ownKey := r.Values[p.Chart.Name]; !ownKey {
+		override = values.Unwrap(override, p.Chart.Name)
+	}
+	r.Values = values.Merge(r.Values, override)
 	return r, err
 }
 

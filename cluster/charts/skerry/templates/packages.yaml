@@ -1,5 +1,8 @@
 {{- if .Values.version }}
 {{- $packages := list "provider-skerry" "function-skerry-cluster" "configuration-skerry" }}
+{{- if or (has "ml" .Values.extras) (has "nova" .Values.extras) }}
+{{- $packages = append $packages "function-skerry-ml" }}
+{{- end }}
 {{- range .Values.extras }}
 {{- $packages = append $packages (print "configuration-skerry-" .) }}
 {{- end }}

@@ -1,0 +1,5 @@
+.PHONY: verify-charts
+
+# With SKERRY_CHART_DIR, the charts are read from that folder and not downloaded.
+verify-charts: ## Render every real chart with Skerry's values, for each Kubernetes minor.
+	go test -ldflags '-s -w' -tags realcharts -count 1 -timeout 20m ./test/charts
