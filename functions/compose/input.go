@@ -57,6 +57,12 @@ func (in *Input) Require(name string, selector *fnv1.ResourceSelector) []Object 
 	return found
 }
 
+// Fetched reports whether Crossplane has answered a requirement, if only with nothing.
+func (in *Input) Fetched(name string) bool {
+	_, answered := in.request.GetRequiredResources()[name]
+	return answered
+}
+
 // Observed returns the composed resource of a Child's key.
 func (in *Input) Observed(key string) Object {
 	return Object{in.request.GetObserved().GetResources()[key].GetResource()}

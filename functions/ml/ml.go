@@ -57,6 +57,9 @@ func Compose(in *compose.Input) (compose.Outcome, error) {
 	holder := &infra.AddonClaim{Name: claim, Holder: fmt.Sprintf("%s %s", in.Owner.Kind, path.Join(in.Owner.Namespace, in.Owner.Name))}
 	for _, c := range plan.Components {
 		r.component(c, addonsOf(in, c, t, holder))
+		if c.Host != "" && strings.Contains(t.unrouted, c.Host) {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("%s is not routed: choose another mlBaseDomain (%s)", c.Name, t.unrouted))
+		}
 	}
 	return r.outcome(nil)
 }
@@ -69,7 +72,7 @@ func addonsOf(in *compose.Input, c stack.Component, t target, claim *infra.Addon
 		t.aim(&release)
 		children = append(children, addon(in, c.Name+"/"+release.ReleaseName, release))
 	}
-	if c.Host != "" && !t.host {
+	if c.Host != "" && t.controlPlane != "" {
 		children[len(children)-1].Annotations[infra.AnnotationRoutedHosts] = c.Host
 	}
 	return children

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
@@ -18,11 +19,15 @@ import (
 	"github.com/skerry-dev/skerry/internal/names"
 )
 
-// The names under which the function requires a cluster's managed resources.
+// The names under which the function requires a cluster and its managed resources.
 const (
 	requiredControlPlanes = "control-planes"
 	requiredNodePools     = "node-pools"
+	requiredAddons        = "addons"
+	requiredCluster       = "cluster"
 )
+
+const kindCluster = "KubernetesCluster"
 
 // A target is where the Addons install.
 type target struct {
@@ -32,12 +37,17 @@ type target struct {
 	controlPlane string
 	// namespace is the ControlPlane's, where it is not the Addons' own.
 	namespace string
+	// kubeconfig leads to a cluster that has no ControlPlane.
+	kubeconfig *infra.AddonSecretKey
+	// unrouted says which host names the cluster did not get.
+	unrouted string
 	// absent says that the cluster does not exist yet, or no longer.
 	absent string
 }
 
 func (t target) aim(release *infra.AddonParameters) {
 	release.Host, release.ControlPlane, release.ControlPlaneNamespace = t.host, t.controlPlane, t.namespace
+	release.KubeconfigSecretRef = t.kubeconfig
 }
 
 // findTarget follows a clusterRef to the ControlPlane that any variant composes.
@@ -68,13 +78,20 @@ func findTarget(in *compose.Input, ref *v1alpha1.ClusterRef, withNodes bool) (ta
 	}
 
 	// A namesake that comes later does not take the place of the cluster in use.
-	linked := linkedControlPlane(in)
-	if i := slices.IndexFunc(found, func(o compose.Object) bool { return o.Text("metadata", "name") == linked }); i >= 0 {
+	linked := linkOf(in)
+	if i := slices.IndexFunc(found, func(o compose.Object) bool { return o.Text("metadata", "name") == linked.ControlPlane }); i >= 0 {
 		found = found[i : i+1]
 	}
 	switch len(found) {
 	case 0:
-		t.controlPlane = cmp.Or(linked, expectedControlPlane(ref, namespace))
+		if in.Fetched(requiredControlPlanes) && linked.KubeconfigSecretRef == nil {
+			linked.KubeconfigSecretRef = kubeconfigOf(require(requiredAddons, infra.AddonKind))
+		}
+		if t.kubeconfig = linked.KubeconfigSecretRef; t.kubeconfig != nil {
+			err := t.describeHosted(in, ref.Name)
+			return t, err
+		}
+		t.controlPlane = cmp.Or(linked.ControlPlane, expectedControlPlane(ref, namespace))
 		t.absent = fmt.Sprintf("there is no cluster %s in namespace %s", ref.Name, namespace)
 		return t, nil
 	case 1:
@@ -89,6 +106,11 @@ func (t *target) describe(controlPlane compose.Object, pools []compose.Object) e
 	t.controlPlane = controlPlane.Text("metadata", "name")
 	t.DiskClass = controlPlane.Text("spec", "forProvider", "storageClass")
 	t.Minor = catalog.Minor(cmp.Or(controlPlane.Text("status", "atProvider", "version"), controlPlane.Text("spec", "forProvider", "version")))
+	for _, c := range controlPlane.Conditions() {
+		if c.Type == string(infra.TypeHostsOwned) && c.Status == "False" {
+			t.unrouted = c.Message
+		}
+	}
 
 	var groups []infra.NodeGroup
 	var err error
@@ -103,17 +125,49 @@ func (t *target) describe(controlPlane compose.Object, pools []compose.Object) e
 	return err
 }
 
-func linkedControlPlane(in *compose.Input) string {
-	existing := in.Existing()
-	if len(existing) == 0 {
-		return ""
+// describeHosted reads a cluster on a cloud, which only the namespaced kind can be.
+func (t *target) describeHosted(in *compose.Input, name string) error {
+	if t.namespace != "" {
+		return fmt.Errorf("clusterRef: %s runs on a cloud, which only the namespaced kinds reach: create one in namespace %s", name, t.namespace)
 	}
-	return in.Observed(existing[0].Key).Text("spec", "forProvider", "controlPlane")
+	t.Hosted = true
+	for _, cluster := range in.Require(requiredCluster, &fnv1.ResourceSelector{
+		ApiVersion: v1alpha1.GroupVersion.String(), Kind: kindCluster, Namespace: &in.Owner.Namespace,
+		Match: &fnv1.ResourceSelector_MatchName{MatchName: name},
+	}) {
+		t.Minor = catalog.Minor(cmp.Or(cluster.Text("status", "version"), cluster.Text("spec", "version"), t.Minor))
+		var groups map[string]infra.NodeGroup
+		if err := cluster.Decode(&groups, "spec", "nodeGroups"); err != nil {
+			return err
+		}
+		t.Ingress = new(addons.IngressNodesOf(maps.Values(groups)))
+	}
+	return nil
+}
+
+// linkOf returns the target of the Addons that exist.
+func linkOf(in *compose.Input) (link infra.AddonParameters) {
+	if existing := in.Existing(); len(existing) > 0 {
+		addon := in.Observed(existing[0].Key)
+		link.ControlPlane = addon.Text("spec", "forProvider", "controlPlane")
+		link.KubeconfigSecretRef = kubeconfigOf([]compose.Object{addon})
+	}
+	return link
+}
+
+func kubeconfigOf(found []compose.Object) *infra.AddonSecretKey {
+	for _, addon := range found {
+		field := func(name string) string { return addon.Text("spec", "forProvider", "kubeconfigSecretRef", name) }
+		if field("name") != "" {
+			return &infra.AddonSecretKey{Name: field("name"), Key: field("key")}
+		}
+	}
+	return nil
 }
 
 // expectedControlPlane is the name that the cluster's ControlPlane is likely to get.
 func expectedControlPlane(ref *v1alpha1.ClusterRef, namespace string) string {
-	kind := schema.GroupKind{Group: v1alpha1.GroupVersion.Group, Kind: cmp.Or(ref.Kind, "KubernetesCluster")}
+	kind := schema.GroupKind{Group: v1alpha1.GroupVersion.Group, Kind: cmp.Or(ref.Kind, kindCluster)}
 	if kind.Kind == "Kubernetes" {
 		kind.Group = "apps.cozystack.io"
 	}

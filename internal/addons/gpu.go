@@ -35,8 +35,7 @@ func (b *Builder) GPUOperator(sharing *v1alpha1.NvidiaGPUOperator) *infra.AddonP
 		"daemonsets.tolerations":                    everywhere,
 		"node-feature-discovery.worker.tolerations": everywhere,
 		"dcgmExporter.serviceMonitor.enabled":       false,
-		// The host's nodes, of no known minor, bring their own driver.
-		"driver.enabled": b.Minor != "" && b.Catalog.Versions[b.Minor].GPUDriver != catalogv1.GPUDriverPreinstalled,
+		"driver.enabled":                            b.installsGPUDriver(),
 	}
 	b.Mirror(v, gpuImages)
 
@@ -48,6 +47,12 @@ func (b *Builder) GPUOperator(sharing *v1alpha1.NvidiaGPUOperator) *infra.AddonP
 	r.NamespaceLabels = privileged()
 	r.ConfigMaps = configs
 	return r
+}
+
+// installsGPUDriver is false on the host, whose nodes bring their own. A cloud's
+// nodes do not boot the Catalog's image.
+func (b *Builder) installsGPUDriver() bool {
+	return b.Hosted || (b.Minor != "" && b.Catalog.Versions[b.Minor].GPUDriver != catalogv1.GPUDriverPreinstalled)
 }
 
 // shareGPUs points the values at the ConfigMaps that it returns.

@@ -33,7 +33,13 @@ type ciliumValues struct {
 		Replicas    int  `json:"replicas"`
 		RollOutPods bool `json:"rollOutPods"`
 	} `json:"operator"`
-	GatewayAPI Toggle `json:"gatewayAPI"`
+	GatewayAPI struct {
+		Toggle
+		Class struct {
+			// Left to itself, the chart goes by a list of APIs that may be stale.
+			Create string `json:"create"`
+		} `json:"gatewayClass"`
+	} `json:"gatewayAPI"`
 }
 
 type coreDNSValues struct {
@@ -63,6 +69,7 @@ func (b *Builder) network(c Cluster) {
 	v.IPAM.Mode = "kubernetes"
 	v.IPAM.Operator.PodCIDRs = []string{c.Network.PodCIDR} // for an override of the mode
 	v.GatewayAPI.Enabled = c.Spec.Addons.GatewayAPI.Enabled
+	v.GatewayAPI.Class.Create = "true"
 
 	r := b.Chart(kubeSystem, cilium, v, crds...)
 	r.ValuesOverride = c.Spec.Addons.Cilium.ValuesOverride

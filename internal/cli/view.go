@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/schema"
 )
 
 var errDeleted = errors.New("it was deleted")
@@ -29,11 +30,10 @@ type view struct {
 type row struct{ name, state, detail string }
 
 func viewOf(object written) (view, error) {
-	status, err := statusOf[v1alpha1.KubernetesClusterStatus](object)
+	v, err := statusView(object)
 	if err != nil {
 		return view{}, err
 	}
-	v := clusterView(status)
 	v.title = object.GetKind() + " " + strings.TrimPrefix(object.GetNamespace()+"/"+object.GetName(), "/")
 
 	var machinery xpv2.ConditionedStatus
@@ -50,6 +50,15 @@ func viewOf(object written) (view, error) {
 		v.ready = ready.Status == corev1.ConditionTrue
 	}
 	return v, nil
+}
+
+func statusView(object written) (view, error) {
+	if object.source == schema.SourceCluster {
+		status, err := statusOf[v1alpha1.KubernetesClusterStatus](object)
+		return clusterView(status), err
+	}
+	status, err := statusOf[v1alpha1.MLStatus](object)
+	return mlView(status), err
 }
 
 func clusterView(s v1alpha1.KubernetesClusterStatus) view {

@@ -33,6 +33,8 @@ type World struct {
 	Composite, Catalog Resource
 	// Children are what the host holds, by key.
 	Children map[string]Resource
+	// Required answers the requirements other than the Catalog, by name.
+	Required map[string][]Resource
 	// Connections are the children's connection details, by key.
 	Connections map[string]map[string][]byte
 	// Desired, Ready and Refusal are from the last response.
@@ -74,6 +76,12 @@ func (w *World) Request() *fnv1.RunFunctionRequest {
 	}
 	if len(w.Catalog) > 0 {
 		req.RequiredResources[compose.RequiredCatalog].Items = []*fnv1.Resource{w.encode(w.Catalog)}
+	}
+	for name, found := range w.Required {
+		req.RequiredResources[name] = &fnv1.Resources{}
+		for _, r := range found {
+			req.RequiredResources[name].Items = append(req.RequiredResources[name].Items, w.encode(r))
+		}
 	}
 	for key, child := range w.Children {
 		req.Observed.Resources[key] = w.encode(child)

@@ -16,6 +16,8 @@ const Namespace = "ml-stack"
 type Target struct {
 	// Minor is a tenant's Kubernetes minor. It is empty for the host.
 	Minor string
+	// Hosted is true of a cluster that a cloud runs.
+	Hosted bool
 	// DiskClass is a tenant's own storage class, whose volumes are VM disks.
 	DiskClass string
 	// Ingress describes a tenant's nodes, where they are known.
@@ -101,7 +103,7 @@ type stack struct {
 }
 
 func newStack(target Target, cat *catalogv1.CatalogSpec) *stack {
-	s := &stack{Builder: &addons.Builder{Catalog: cat, Minor: target.Minor}, target: target, needed: map[string]bool{}}
+	s := &stack{Builder: &addons.Builder{Catalog: cat, Minor: target.Minor, Hosted: target.Hosted}, target: target, needed: map[string]bool{}}
 	if target.isHost() && !cat.AllowHostAddons {
 		s.Warn("without clusterRef this installs into the host, which the Catalog does not allow: set clusterRef, or allowHostAddons in the Catalog")
 	}

@@ -94,6 +94,10 @@ func (s *stack) prerequisites() {
 	}
 	if s.needed[addons.IngressNginx] {
 		wake := s.target.Ingress != nil && s.target.Ingress.Wake
-		s.component(addons.IngressNginx, func(*Component) { s.Ingress(corev1.ServiceTypeClusterIP, wake).Priority = yields })
+		service := corev1.ServiceTypeClusterIP
+		if s.target.Hosted {
+			service = corev1.ServiceTypeLoadBalancer // No host routes to it.
+		}
+		s.component(addons.IngressNginx, func(*Component) { s.Ingress(service, wake).Priority = yields })
 	}
 }

@@ -124,7 +124,7 @@ metadata: {name: inferenceservice-config, namespace: kserve}
 data:
   deploy: '~"defaultDeploymentMode": "Standard"'
   credentials: '~"s3Endpoint": "minio.ml-stack.svc:9000"'
-  ingress: '~"ingressDomain": "models.ml.example.com"'
+  ingress: '~"ingressDomain"  : "models.ml.example.com"'
   storageInitializer: '~"caBundleConfigMapName": "trust-bundle"'
 ---
 {kind: ConfigMap, metadata: {name: inferenceservice-config}, data: {credentials: '~"s3UseHttps": "0"', ingress: '~"nginx"'}}
