@@ -28,7 +28,12 @@ const ProviderAccount = "provider-skerry"
 // Render returns the objects that installing the chart into a namespace makes.
 // Some are of Crossplane's kinds.
 func Render(source, namespace string, values map[string]any) ([]*unstructured.Unstructured, error) {
-	chart, err := loader.LoadDir(filepath.Join(source, Folder))
+	return RenderFolder(filepath.Join(source, Folder), namespace, values)
+}
+
+// RenderFolder is Render for any chart, such as Crossplane's.
+func RenderFolder(folder, namespace string, values map[string]any) ([]*unstructured.Unstructured, error) {
+	chart, err := loader.LoadDir(folder)
 	if err != nil {
 		return nil, fmt.Errorf("cannot load the chart: %w", err)
 	}

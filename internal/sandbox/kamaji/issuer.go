@@ -60,12 +60,10 @@ func (i *issuer) kubeconfigs(component string, status *api.SecretStatus, logins 
 		}
 		return data, nil
 	})
-	// Kamaji sums what a kubeconfig is made from, so its status does not show a renewal.
-	status.Checksum = inputs
 }
 
 // secret returns a Secret's data, made anew if it is missing, due, asked for or
-// made from other inputs. Like Kamaji, it leaves other edits alone.
+// made from other inputs. Unlike Kamaji, it never mends an edited kubeconfig.
 func (i *issuer) secret(component string, status *api.SecretStatus, inputs string, expires bool, generate func() (map[string][]byte, error)) map[string][]byte {
 	if i.err != nil {
 		return nil

@@ -104,7 +104,7 @@ func (k *kubelet) stopUnused(key client.ObjectKey, running revisions, pods []cor
 // probe asks a process only until it is first ready, so one that hangs later stays so.
 func (k *kubelet) probe(ctx context.Context, rev *revision) (ready, starting bool) {
 	for _, p := range k.Processes.List(rev.name) {
-		if p.PID != 0 && p.PID != rev.readyPID && rev.Ready(ctx) {
+		if p.PID != 0 && p.PID != rev.readyPID && rev.Ready(ctx) == nil {
 			rev.readyPID = p.PID
 		}
 		return p.PID != 0 && p.PID == rev.readyPID, p.PID != 0

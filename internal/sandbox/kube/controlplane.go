@@ -4,6 +4,7 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"os"
@@ -60,8 +61,10 @@ func (c ControlPlane) Write() error {
 			}
 		}
 	}
-	_, err := c.Kubeconfig("admin", Admin)
-	return err
+	// The controllers share one identity, where Kubernetes gives each an account.
+	_, controllersErr := c.Kubeconfig("controllers", pki.Subject{Name: "system:kube-controller-manager", Groups: Admin.Groups})
+	_, adminErr := c.Kubeconfig("admin", Admin)
+	return errors.Join(controllersErr, adminErr)
 }
 
 // Kubeconfig writes a configuration for a user and returns its path. It leads
@@ -90,15 +93,18 @@ func (c ControlPlane) AdminConfig() (*rest.Config, error) {
 	return cfg, nil
 }
 
-// Ready reports whether the API server passes its readiness check.
-func (c ControlPlane) Ready(ctx context.Context) bool {
+// Ready returns nil if the API server passes its readiness check.
+func (c ControlPlane) Ready(ctx context.Context) error {
 	cfg, err := c.AdminConfig()
 	if err != nil {
-		return false
+		return err
 	}
 	cfg.Timeout = 30 * time.Second
 	client, err := discovery.NewDiscoveryClientForConfig(cfg)
-	return err == nil && client.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error() == nil
+	if err != nil {
+		return err
+	}
+	return client.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
 }
 
 // APIServer describes kube-apiserver. The flags must give it an --etcd-prefix of its own.
@@ -133,7 +139,7 @@ func (c ControlPlane) APIServer(name string, flags ...string) process.Spec {
 // ControllerManager describes kube-controller-manager.
 func (c ControlPlane) ControllerManager(name string, flags ...string) process.Spec {
 	return c.spec(name, "kube-controller-manager", flags,
-		"--kubeconfig="+c.file("admin.conf"), "--leader-elect=false", "--secure-port=0",
+		"--kubeconfig="+c.file("controllers.conf"), "--leader-elect=false", "--secure-port=0",
 		"--kube-api-qps=200", "--kube-api-burst=400",
 		"--root-ca-file="+c.file("ca.crt"),
 		"--cluster-signing-cert-file="+c.file("ca.crt"),

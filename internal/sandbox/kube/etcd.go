@@ -20,7 +20,7 @@ const (
 // Etcd describes the sandbox's etcd. Its data ends with the sandbox, so it
 // never waits for the disk.
 func Etcd(path, dataDir string) process.Spec {
-	return process.Spec{Name: "etcd", Path: path, Args: []string{
+	return process.Spec{Name: "host/etcd", Path: path, Args: []string{
 		"--data-dir=" + dataDir,
 		"--listen-client-urls=" + EtcdURL,
 		"--advertise-client-urls=" + EtcdURL,

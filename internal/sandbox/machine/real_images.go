@@ -20,7 +20,7 @@ import (
 // Images that every real machine holds, made from this machine's busybox.
 const (
 	BusyboxImage = "docker.io/library/busybox:stable"
-	pauseImage   = "sandbox.skerry.dev/pause:1"
+	PauseImage   = "sandbox.skerry.dev/pause:1"
 )
 
 // imageArchive returns both images, as an archive that containerd imports.
@@ -34,7 +34,7 @@ func imageArchive(busybox string) ([]byte, error) {
 		return nil, fmt.Errorf("cannot make a layer of busybox: %w", err)
 	}
 	images := map[name.Reference]v1.Image{}
-	for reference, command := range map[string][]string{BusyboxImage: {"sh"}, pauseImage: {"sleep", "2147483647"}} {
+	for reference, command := range map[string][]string{BusyboxImage: {"sh"}, PauseImage: {"sleep", "2147483647"}} {
 		tag, err := name.NewTag(reference)
 		if err != nil {
 			return nil, fmt.Errorf("cannot name an image: %w", err)

@@ -89,6 +89,14 @@ func configureGuest(ns netns.NsHandle, addr netip.Addr) error {
 	return guest.RouteAdd(&netlink.Route{LinkIndex: link.Attrs().Index, Gw: Gateway.AsSlice()})
 }
 
+// Route sends a subnet's packets to a machine.
+func Route(subnet netip.Prefix, via netip.Addr) error {
+	if err := netlink.RouteAdd(&netlink.Route{Dst: address(subnet.Addr(), subnet.Bits()).IPNet, Gw: via.AsSlice()}); err != nil {
+		return fmt.Errorf("cannot route %s: %w", subnet, err)
+	}
+	return nil
+}
+
 // AddLocal lets the caller listen on the address of a machine that it plays.
 func AddLocal(addr netip.Addr) error { return changeLocal(netlink.AddrReplace, addr) }
 

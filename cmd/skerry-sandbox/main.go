@@ -1,0 +1,14 @@
+// Command skerry-sandbox runs a whole Skerry host on one Linux machine.
+package main
+
+import (
+	"os"
+
+	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
+
+	"github.com/skerry-dev/skerry/internal/sandbox/command"
+)
+
+func main() {
+	os.Exit(command.Main(signals.SetupSignalHandler(), os.Args[1:], os.Stdout, os.Stderr))
+}
