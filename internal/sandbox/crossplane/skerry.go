@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	xpextv1 "github.com/crossplane/crossplane/apis/v2/apiextensions/v1"
@@ -22,6 +21,13 @@ import (
 )
 
 var release = xpkg.Release{Registry: control.Registry + "/skerry", Version: "v0.0.1"}
+
+const packageObject = `
+apiVersion: pkg.crossplane.io/v1
+kind: %s
+metadata: {name: %s}
+spec: {package: %q, skipDependencyResolution: %t}
+`
 
 // Skerry says which Skerry to install.
 type Skerry struct {
@@ -43,9 +49,7 @@ func (i Installation) Install(ctx context.Context, s Skerry) error {
 	if err != nil {
 		return err
 	}
-	// OVHcloud's provider would have to come from the internet.
-	packages = slices.DeleteFunc(packages, func(p xpkg.Package) bool { return strings.HasSuffix(p.Folder, "-ovh") })
-	chart, err := hostchart.Render(s.Source, Namespace, map[string]any{"registry": release.Registry})
+	chart, err := hostchart.Render(s.Source, Namespace, map[string]any{"registry": release.Registry, "hostAddons": true})
 	if err != nil {
 		return err
 	}
@@ -68,9 +72,9 @@ func (i Installation) Install(ctx context.Context, s Skerry) error {
 }
 
 func (i Installation) install(ctx context.Context, s Skerry, p xpkg.Package, n int) error {
-	name := release.ObjectName(p)
-	if err := kube.ApplyYAML(ctx, i.Client, fmt.Sprintf("{apiVersion: pkg.crossplane.io/v1, kind: %s, metadata: {name: %s}, spec: {package: %q}}",
-		p.Kind, name, release.Reference(p))); err != nil {
+	// OVHcloud's provider would have to come from the internet.
+	alone := strings.HasSuffix(p.Folder, "-ovh")
+	if err := kube.ApplyYAML(ctx, i.Client, fmt.Sprintf(packageObject, p.Kind, release.ObjectName(p), release.Reference(p), alone)); err != nil {
 		return err
 	}
 	switch p.Kind {

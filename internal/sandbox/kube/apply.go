@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/skerry-dev/skerry/internal/manifest"
 )
@@ -47,6 +48,9 @@ func Retry(ctx context.Context, what string, try func() error) error {
 			return nil
 		}
 		if last == nil || ctx.Err() == nil {
+			if last == nil || last.Error() != err.Error() {
+				log.FromContext(ctx).Info("Waiting", "for", what, "because", err)
+			}
 			last = err
 		}
 		select {

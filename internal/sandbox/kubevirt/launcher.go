@@ -55,6 +55,7 @@ func launcher(vmi *virtv1.VirtualMachineInstance, config virtv1.KubeVirtConfigur
 		},
 		Spec: corev1.PodSpec{
 			RestartPolicy:                corev1.RestartPolicyNever,
+			SchedulerName:                "sandbox", // The host may have a real one too.
 			AutomountServiceAccountToken: new(false),
 			NodeSelector:                 labels.Merge(vmi.Spec.NodeSelector, labels.Set{virtv1.NodeSchedulable: "true", corev1.LabelArchStable: cmp.Or(vmi.Spec.Architecture, runtime.GOARCH)}),
 			Affinity:                     vmi.Spec.Affinity,

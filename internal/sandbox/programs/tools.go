@@ -19,6 +19,7 @@ type Tool struct {
 	setting string // the environment variable that names a copy
 	folder  string // under hack/tools
 	module  string
+	stamp   string // the variable that must hold its version, if any
 	oldest  string // a copy on PATH that reports less is passed over
 }
 
@@ -26,8 +27,12 @@ type Tool struct {
 var (
 	// Etcd before 3.6 fails some watches of a recent kube-apiserver.
 	Etcd = Tool{name: "etcd", setting: "SKERRY_ETCD", folder: "etcd", module: "go.etcd.io/etcd/server/v3", oldest: "3.6.0"}
-	// Crossplane is the core and the RBAC manager.
-	Crossplane = Tool{name: "crossplane-core", setting: "SKERRY_CROSSPLANE_CORE", folder: "crossplane", module: "github.com/crossplane/crossplane/v2"}
+	// Crossplane is the core and the RBAC manager. Unstamped, it refuses every
+	// package that asks for a version.
+	Crossplane = Tool{
+		name: "crossplane-core", setting: "SKERRY_CROSSPLANE_CORE", folder: "crossplane", module: "github.com/crossplane/crossplane/v2",
+		stamp: "github.com/crossplane/crossplane-runtime/v2/pkg/version.version",
+	}
 	// CrossplaneCLI is the crossplane command.
 	CrossplaneCLI = Tool{name: "crossplane", setting: "SKERRY_CROSSPLANE_CLI", folder: "crossplane-cli", module: "github.com/crossplane/cli/v2"}
 )
@@ -52,7 +57,11 @@ func (s *Store) Tool(ctx context.Context, t Tool) (string, error) {
 	}
 	dir, err := s.once(ctx, t.name+"-"+pinned, func(dir string) error {
 		defer s.Announce("Building %s %s (once)", t.name, pinned)()
-		_, err := Go(ctx, s.toolDir(t.folder), "build", "-ldflags=-s -w", "-o", filepath.Join(dir, t.name), "tool")
+		ldflags := "-ldflags=-s -w"
+		if t.stamp != "" {
+			ldflags += " -X " + t.stamp + "=" + pinned
+		}
+		_, err := Go(ctx, s.toolDir(t.folder), "build", ldflags, "-o", filepath.Join(dir, t.name), "tool")
 		return err
 	})
 	if err != nil {

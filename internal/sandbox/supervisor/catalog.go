@@ -78,6 +78,7 @@ func newCatalog(releases programs.Releases) (site *catalogv1alpha1.Catalog, miss
 		DefaultVersion:      releases[len(releases)-1].Minor(),
 		Versions:            map[string]catalogv1alpha1.Version{},
 		Charts:              map[string]catalogv1alpha1.Chart{},
+		AllowHostAddons:     true,
 		BaseDomain:          "sandbox.test",
 		AllowedRepositories: []string{"oci://" + control.Registry},
 		// Machines start in seconds here.
