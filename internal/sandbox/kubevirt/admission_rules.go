@@ -54,28 +54,22 @@ func validate(vm *virtv1.VirtualMachine, config virtv1.KubeVirtConfiguration) fi
 	spec := &vm.Spec.Template.Spec
 	r.refuseIf(spec.Hostname != "" && !isDNSLabel(spec.Hostname), instancePath.Child("hostname"), "must be a DNS label")
 	r.refuseIf(len(spec.Domain.Devices.HostDevices) > 0 && !hasGate(config, "HostDevices"), devicesPath.Child("hostDevices"), "the HostDevices feature gate is not enabled")
-	r.size(spec.Domain, vm.Spec.Instancetype != nil)
+	r.size(spec.Domain)
 	r.disks(spec)
 	r.dataVolumes(vm)
 	r.networks(spec, config)
 	return r.problems
 }
 
-func (r *review) size(domain virtv1.DomainSpec, hasInstancetype bool) {
+func (r *review) size(domain virtv1.DomainSpec) {
 	requests, limits := domain.Resources.Requests, domain.Resources.Limits
-	hasGuestMemory := domain.Memory != nil && domain.Memory.Guest != nil
 	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
-		request, requested := requests[name]
+		request := requests[name]
 		limit, limited := limits[name]
 		path := domainPath.Child("resources")
-		r.refuseIf(hasInstancetype && (requested || limited), path, string(name)+" conflicts with the instancetype")
 		r.refuseIf(request.Sign() < 0 || limit.Sign() < 0, path, string(name)+" must not be negative")
 		r.refuseIf(limited && request.Cmp(limit) > 0, path, "the request for "+string(name)+" is greater than its limit")
 	}
-	hasTopology := domain.CPU != nil && domain.CPU.Sockets+domain.CPU.Cores+domain.CPU.Threads > 0
-	r.refuseIf(hasInstancetype && hasTopology, domainPath.Child("cpu"), "conflicts with the instancetype")
-	r.refuseIf(hasInstancetype && hasGuestMemory, domainPath.Child("memory", "guest"), "conflicts with the instancetype")
-	r.refuseIf(hasGuestMemory && !limits.Memory().IsZero() && domain.Memory.Guest.Cmp(*limits.Memory()) > 0, domainPath.Child("memory", "guest"), "is greater than the memory limit")
 	r.refuseIf(requests.Memory().Sign() > 0 && requests.Memory().Cmp(resource.MustParse("1M")) < 0, domainPath.Child("resources"), "the request for memory must be 1M or more")
 }
 
@@ -95,7 +89,7 @@ func (r *review) disks(spec *virtv1.VirtualMachineInstanceSpec) {
 			r.refuseIf(!userData && !networkData, path, "needs user data or network data")
 		}
 	}
-	r.paired(devicesPath.Child("disks"), disks, instancePath.Child("volumes"), volumes)
+	r.backed(devicesPath.Child("disks"), disks, instancePath.Child("volumes"), volumes)
 }
 
 // cloudInitData reports whether there is any.
@@ -128,14 +122,15 @@ func (r *review) networks(spec *virtv1.VirtualMachineInstanceSpec, config virtv1
 		onPodNetwork := slices.ContainsFunc(spec.Networks, func(n virtv1.Network) bool { return n.Name == nic.Name && n.Pod != nil })
 		r.refuseIf(noBridge && onPodNetwork && nic.Bridge != nil, devicesPath.Child("interfaces").Index(i), "bridge on the pod network is not enabled")
 	}
-	r.paired(devicesPath.Child("interfaces"), interfaces, instancePath.Child("networks"), networks)
+	r.backed(devicesPath.Child("interfaces"), interfaces, instancePath.Child("networks"), networks)
+	r.refuseIf(len(networks) > len(interfaces), instancePath.Child("networks"), "each needs an interface")
 }
 
-// paired demands that two lists hold the same names, each once.
-func (r *review) paired(aPath *field.Path, a []string, bPath *field.Path, b []string) {
-	r.refuseIf(sets.New(a...).Len() < len(a), aPath, "a name is used twice")
-	r.refuseIf(sets.New(b...).Len() < len(b), bPath, "a name is used twice")
-	r.refuseIf(!sets.New(a...).Equal(sets.New(b...)), aPath, "must have the same names as "+bPath.String())
+// backed demands that each device has a source of its name, and that no name repeats.
+func (r *review) backed(path *field.Path, devices []string, sourcePath *field.Path, sources []string) {
+	r.refuseIf(sets.New(devices...).Len() < len(devices), path, "a name is used twice")
+	r.refuseIf(sets.New(sources...).Len() < len(sources), sourcePath, "a name is used twice")
+	r.refuseIf(!sets.New(sources...).HasAll(devices...), path, "each needs a namesake in "+sourcePath.String())
 }
 
 func isDNSLabel(name string) bool { return len(validation.IsDNS1123Label(name)) == 0 }

@@ -82,11 +82,11 @@ func computeResources(domain virtv1.DomainSpec, quotas []corev1.ResourceQuota) c
 		limits[corev1.ResourceCPU] = *resource.NewQuantity(cores, resource.DecimalSI)
 	}
 
-	overhead := guestMemory(domain)/512 + (260+8*cores)*mebibyte
+	overhead := own.Requests.Memory().Value()/512 + (280+8*cores)*mebibyte
 	if len(domain.Devices.GPUs) > 0 {
 		overhead += 1024 * mebibyte
 	}
-	memory := cmp.Or(own.Requests.Memory().Value(), guestMemory(domain)) + overhead
+	memory := cmp.Or(own.Requests.Memory().Value(), own.Limits.Memory().Value(), guestMemory(domain)) + overhead
 	requests[corev1.ResourceMemory] = *resource.NewQuantity(memory, resource.BinarySI)
 	if !own.Limits.Memory().IsZero() {
 		limits[corev1.ResourceMemory] = *resource.NewQuantity(own.Limits.Memory().Value()+overhead, resource.BinarySI)
