@@ -31,14 +31,24 @@ type world struct {
 	volumes []*corev1.PersistentVolume
 }
 
-func (w world) plan(t testing.TB) Plan {
+func (w world) snapshot(t testing.TB) Snapshot {
 	t.Helper()
 	workload := NewWorkload()
 	addAll(t, w.volumes, workload.AddVolume)
 	addAll(t, w.pods, workload.AddPod)
 	addAll(t, w.daemons, workload.AddDaemonSet)
 	addAll(t, w.budgets, workload.AddBudget)
-	plan, err := Decide(t.Context(), Snapshot{Now: now, Groups: w.groups, Nodes: w.nodes, Workload: workload})
+	return Snapshot{Now: now, Groups: w.groups, Nodes: w.nodes, Workload: workload}
+}
+
+func (w world) plan(t testing.TB) Plan {
+	t.Helper()
+	return decide(t, w.snapshot(t))
+}
+
+func decide(t testing.TB, s Snapshot) Plan {
+	t.Helper()
+	plan, err := Decide(t.Context(), s)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -150,6 +150,7 @@ func (m *model) standby(g *group, hopeful []move) int {
 	q := m.newQueue(pods)
 	for kept := range g.Waiting {
 		n := m.sketch(g, g.next, proposed)
+		m.join(n)
 		m.fill(n, q, func(i, placed int) { q[i].pods = q[i].pods[placed:] })
 		if len(n.guests()) == 0 {
 			return kept

@@ -166,7 +166,7 @@ func (m *model) countNode(n *node, delta int) {
 	if n.stage == proposed {
 		n.group.proposed += delta
 	}
-	for _, t := range m.topology.spreads {
-		t.count(n, domain{nodes: delta})
+	for _, a := range m.topology.areas {
+		a.count(n, delta)
 	}
 }

@@ -143,7 +143,8 @@ func TestGroupsWithoutCapacityComeToRest(t *testing.T) {
 	}
 }
 
-// BenchmarkDecide reads and plans 5,000 pending pods over 20 empty groups.
+// BenchmarkDecide plans 5,000 pending pods over 20 empty groups. Reducing the
+// pods to a Workload is timed apart.
 func BenchmarkDecide(b *testing.B) {
 	for _, replicas := range []int{20, 1} {
 		d := dice{rand.New(rand.NewPCG(1, 1))}
@@ -168,11 +169,17 @@ func BenchmarkDecide(b *testing.B) {
 			constraint := pick(d, selecting("tier", "a"), tolerating("a"), tolerating("b"), apartFrom(app, hostname), spreadOver(hostname))
 			w.pods = append(w.pods, pods(replicas, app, requests, constraint)...)
 		}
-		b.Run(fmt.Sprintf("%d_apps", MaxPending/replicas), func(b *testing.B) {
+		b.Run(fmt.Sprintf("%d_apps/read", MaxPending/replicas), func(b *testing.B) {
+			for b.Loop() {
+				w.snapshot(b)
+			}
+		})
+		b.Run(fmt.Sprintf("%d_apps/plan", MaxPending/replicas), func(b *testing.B) {
 			b.ReportAllocs()
 			var plan Plan
+			snapshot := w.snapshot(b)
 			for b.Loop() {
-				plan = w.plan(b)
+				plan = decide(b, snapshot)
 			}
 			var nodes int
 			for _, s := range plan.Sizes {

@@ -25,8 +25,8 @@ type tally struct {
 	key       string
 	selectors []podSelector // A pod counts if it matches all of them.
 
-	// covers limits a spread constraint to some nodes. It is nil for affinity.
-	covers func(*node) bool
+	// area limits a spread constraint to some nodes. It is nil for affinity.
+	area *area
 
 	domains map[string]domain
 	pods    int
@@ -37,8 +37,7 @@ type tally struct {
 
 // A domain exists for as long as anything is counted in it.
 type domain struct {
-	nodes int
-	pods  int
+	pods int
 
 	// repellers are the pods here that carry the term as anti-affinity.
 	repellers int
@@ -47,14 +46,14 @@ type domain struct {
 // count adds to the domain that a node is in.
 func (t *tally) count(n *node, delta domain) {
 	name, ok := n.domain(t.key)
-	if !ok || t.covers != nil && !t.covers(n) {
+	if !ok || t.area != nil && !t.area.covers(n) {
 		return
 	}
 	d, existed := t.domains[name]
 	if existed {
 		t.levels[d.pods]--
 	}
-	d = domain{d.nodes + delta.nodes, d.pods + delta.pods, d.repellers + delta.repellers}
+	d = domain{d.pods + delta.pods, d.repellers + delta.repellers}
 	t.pods += delta.pods
 	if d == (domain{}) {
 		delete(t.domains, name)
@@ -76,10 +75,33 @@ func (t *tally) at(n *node) (domain, bool) {
 	return t.domains[name], true
 }
 
-// lead is how many more pods a domain holds than the emptiest one.
-func (t *tally) lead(d domain, minDomains int) int {
-	if d.pods == 0 || len(t.domains) < minDomains {
+// lead is how many more pods a node's domain holds than the emptiest one.
+func (t *tally) lead(n *node, d domain, minDomains int) int {
+	if d.pods == 0 {
+		return 0
+	}
+	domains := len(t.area.nodes)
+	if name, _ := n.domain(t.key); t.area.nodes[name] == 0 {
+		domains++ // The node is only a sketch.
+	}
+	if domains < minDomains || domains > len(t.domains) {
 		return d.pods
 	}
 	return d.pods - slices.IndexFunc(t.levels, func(domains int) bool { return domains > 0 })
+}
+
+// An area is the nodes that some spread constraints range over. Constraints
+// that differ only in their pods share one, so adding a node costs little.
+type area struct {
+	key    string
+	covers func(*node) bool
+	nodes  map[string]int // By domain.
+}
+
+func (a *area) count(n *node, delta int) {
+	if name, ok := n.domain(a.key); ok && a.covers(n) {
+		if a.nodes[name] += delta; a.nodes[name] == 0 {
+			delete(a.nodes, name)
+		}
+	}
 }

@@ -14,7 +14,7 @@ type topology struct {
 	namespaces map[string]labels.Set
 	rules      map[*shape]*rules
 	tallies    map[string]*tally
-	spreads    []*tally
+	areas      map[string]*area
 
 	// byLabel files each tally under a label that its pods must have, so that
 	// a pod is tried against few. The zero key holds those that require none.
@@ -34,7 +34,7 @@ type spreadRule struct {
 }
 
 func newTopology(w *Workload) *topology {
-	t := &topology{namespaces: w.namespaces, rules: map[*shape]*rules{}, tallies: map[string]*tally{}, byLabel: map[[2]string][]*tally{}}
+	t := &topology{namespaces: w.namespaces, rules: map[*shape]*rules{}, tallies: map[string]*tally{}, areas: map[string]*area{}, byLabel: map[[2]string][]*tally{}}
 	for _, p := range slices.Concat(w.pending, w.bound, w.daemons) {
 		if t.rules[p.shape] == nil {
 			t.rules[p.shape] = t.newRules(p.shape)
@@ -88,14 +88,15 @@ func (t *topology) newSpreadRule(s *shape, c corev1.TopologySpreadConstraint) sp
 	if counted.Empty() {
 		counted = labels.Nothing() // As in the scheduler.
 	}
-	tl := t.tally(c.TopologyKey, []podSelector{{[]string{s.namespace}, labels.Nothing(), counted}}, fmt.Sprint(s.id, want, keys))
-	if tl.covers == nil {
-		tl.covers = func(n *node) bool {
+	scope := fmt.Sprintf("%d %d %q %q", s.id, want, c.TopologyKey, keys)
+	if t.areas[scope] == nil {
+		t.areas[scope] = &area{key: c.TopologyKey, nodes: map[string]int{}, covers: func(n *node) bool {
 			return n.profile.verdict(s.placement)&want == want &&
 				!slices.ContainsFunc(keys, func(k string) bool { _, ok := n.domain(k); return !ok })
-		}
-		t.spreads = append(t.spreads, tl)
+		}}
 	}
+	tl := t.tally(c.TopologyKey, []podSelector{{[]string{s.namespace}, labels.Nothing(), counted}}, scope)
+	tl.area = t.areas[scope]
 	return spreadRule{tl, selector, int(c.MaxSkew), int(ptr.Deref(c.MinDomains, 1))}
 }
 
@@ -138,7 +139,7 @@ func (t *topology) resident(p *Pod) *resident {
 		for _, tl := range t.byLabel[label] {
 			misses := slices.ContainsFunc(tl.selectors, func(s podSelector) bool { return !s.matches(p, t.namespaces) })
 			// A pod on its way out still repels, but no longer skews.
-			if !misses && (tl.covers == nil || !p.terminating) {
+			if !misses && (tl.area == nil || !p.terminating) {
 				r.countedBy = append(r.countedBy, tl)
 			}
 		}
@@ -186,7 +187,7 @@ func (r *resident) skews(n *node) bool {
 		if !ok {
 			return true
 		}
-		skew := rule.lead(d, rule.minDomains)
+		skew := rule.lead(n, d, rule.minDomains)
 		if skew > rule.maxSkew || skew == rule.maxSkew && rule.selector.Matches(r.labels) {
 			return true
 		}

@@ -35,6 +35,7 @@ type Settings struct {
 	LeaseDuration  time.Duration `default:"30s" help:"How long a dead leader keeps the lease."`
 	MetricsAddress string        `default:":8080" help:"Address of the Prometheus metrics, or 0 for none."`
 	HealthAddress  string        `default:":8081" help:"Address of /healthz and /readyz, or 0 for none."`
+	ProfileAddress string        `help:"Address of /debug/pprof. By default there is none."`
 	Workers        int           `default:"16" help:"Resources of one kind that are reconciled at once."`
 	Resync         time.Duration `default:"10m" help:"How often a resource is looked at when nothing wakes it."`
 	SurveyInterval time.Duration `default:"30s" help:"How often each tenant is asked for its tunnel, OIDC bindings and ingress hosts."`
@@ -105,6 +106,7 @@ func (s Settings) managerOptions() manager.Options {
 	return manager.Options{
 		Metrics:                       metricsserver.Options{BindAddress: s.MetricsAddress},
 		HealthProbeBindAddress:        s.HealthAddress,
+		PprofBindAddress:              s.ProfileAddress,
 		LeaderElection:                s.LeaderElection,
 		LeaderElectionID:              "provider-skerry",
 		LeaderElectionNamespace:       s.Namespace,

@@ -14,7 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
@@ -49,13 +48,17 @@ func Setup(mgr manager.Manager, o setup.Options, s scope.Scope) error {
 		WithOptions(o.ControllerOptions()).
 		For(s.ControlPlanes.New()).
 		Watches(s.NodePools.New(), scope.ToControlPlane()).
-		Watches(s.Addons.New(), scope.ToControlPlane(), builder.WithPredicates(predicate.AnnotationChangedPredicate{})).
+		Watches(s.Addons.New(), scope.ToControlPlane(), builder.WithPredicates(gpuSharingChanged)).
 		Watches(&catalogv1.Catalog{}, s.ControlPlanes.All(kube)).
 		WatchesRawSource(o.Hosts.Watch(host.Owned, &virtv1.VirtualMachine{}, s.ControlPlanes.ByHostLabel(kube, names.LabelControlPlane))).
 		WatchesRawSource(o.Tenants.Watch(s, tenant.Nodes, itself)).
 		WatchesRawSource(o.Tenants.Watch(s, tenant.UnscheduledPods, itself)).
 		Complete(&reconciler{Options: o, kube: kube, scope: s, events: setup.NewRecorder(mgr, "autoscaler")})
 }
+
+var gpuSharingChanged = setup.Changed(func(old, addon scope.Addon) bool {
+	return old.Observation().GPUSharing != addon.Observation().GPUSharing
+})
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName

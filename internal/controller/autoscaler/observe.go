@@ -112,7 +112,7 @@ func (r *reconciler) gpuLayout(ctx context.Context, controlPlane client.ObjectKe
 	}
 	slices.SortFunc(addons, byName)
 	for _, addon := range addons {
-		if encoded := addon.GetAnnotations()[gpushare.Annotation]; encoded != "" && !meta.WasDeleted(addon) {
+		if encoded := addon.Observation().GPUSharing; encoded != "" && !meta.WasDeleted(addon) {
 			return gpushare.Decode(encoded)
 		}
 	}

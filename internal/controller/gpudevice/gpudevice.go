@@ -13,7 +13,6 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -41,12 +40,12 @@ func Setup(mgr manager.Manager, o setup.Options, s scope.Scope) error {
 	b, reconciler := setup.Managed(mgr, o, s, s.GPUDevices, c)
 	err := b.
 		Watches(&catalogv1.Catalog{}, s.GPUDevices.All(kube)).
-		Watches(s.NodePools.New(), recount, builder.WithPredicates(changed(func(old, pool scope.NodePool) bool {
+		Watches(s.NodePools.New(), recount, builder.WithPredicates(setup.Changed(func(old, pool scope.NodePool) bool {
 			return len(pool.Parameters().GPUs) > 0 && old.Observation().Waiting != pool.Observation().Waiting
 		}))).
 		WatchesRawSource(o.Hosts.Watch(host.Shared, &virtv1.KubeVirt{}, s.GPUDevices.All(kube), permitsChanged)).
 		WatchesRawSource(o.Hosts.Watch(host.Shared, &virtv1.VirtualMachineInstance{}, recount, hasDevices)).
-		WatchesRawSource(o.Hosts.Watch(host.Shared, &corev1.Node{}, recount, changed(func(old, node *corev1.Node) bool {
+		WatchesRawSource(o.Hosts.Watch(host.Shared, &corev1.Node{}, recount, setup.Changed(func(old, node *corev1.Node) bool {
 			return old.Spec.Unschedulable != node.Spec.Unschedulable || !equality.Semantic.DeepEqual(old.Status.Allocatable, node.Status.Allocatable)
 		}))).
 		Complete(reconciler)
@@ -66,11 +65,6 @@ var (
 		return false
 	})
 )
-
-// changed passes creations, deletions, and the updates that matter.
-func changed[T client.Object](matters func(old, updated T) bool) predicate.Predicate {
-	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return matters(e.ObjectOld.(T), e.ObjectNew.(T)) }}
-}
 
 type connector struct {
 	kube   client.Client
