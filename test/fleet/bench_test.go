@@ -1,0 +1,132 @@
+package fleet
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+var (
+	clusters = flag.Int("clusters", 200, "clusters of BenchmarkFleet, each with ten VMs and three Addons")
+	restTime = flag.Duration("rest", 5*time.Minute, "how long BenchmarkFleet watches the converged fleet")
+	profiles = flag.String("profiles", "", "folder for the provider's heap and CPU profiles")
+)
+
+// The benchmarks here measure one long run each, so they ignore b.N. Run them
+// with -benchtime 1x.
+
+func BenchmarkScaleUp(b *testing.B) {
+	r := newRig(b)
+	p := r.startProvider(b)
+	r.addHostileClusters(b)
+	sample := func(b *testing.B) {
+		var took []time.Duration
+		for range 21 {
+			took = append(took, r.scaleUp(b, victim))
+		}
+		slices.Sort(took)
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(float64(took[len(took)/2].Milliseconds()), "median-ms")
+		b.ReportMetric(float64(took[len(took)-1].Milliseconds()), "worst-ms")
+		b.ReportMetric(p.memory(b, "VmHWM"), "peak-MiB")
+	}
+	b.Run("alone", sample)
+	r.turnHostile(b)
+	b.Run("beside_hostile_tenants", sample)
+	p.saveProfile(b, "hostile-heap", "heap")
+}
+
+func BenchmarkFleet(b *testing.B) {
+	const nodes, addons = 10, 3
+	r := newRig(b)
+	p := r.startProvider(b)
+	have := 0
+	for _, size := range []int{*clusters / 10, *clusters} {
+		used := p.cpu(b)
+		for ; have < size; have++ {
+			r.addCluster(b, fmt.Sprint("c", have), nodes, addons)
+			if have%20 == 19 {
+				r.awaitConverged(b, (have+1)*nodes)
+			}
+		}
+		r.awaitConverged(b, size*nodes)
+		p.awaitCaughtUp(b, size)
+		creation := p.cpu(b) - used
+		b.Run(fmt.Sprint(size, "_clusters"), func(b *testing.B) {
+			b.ReportMetric(creation.Seconds(), "creation-cpu-s")
+			r.measureRest(b, p)
+		})
+	}
+	p.saveProfile(b, "fleet-heap", "heap")
+	p.saveProfile(b, "fleet-cpu", "profile?seconds=60")
+
+	b.Run("restart", func(b *testing.B) {
+		before := r.versions(b)
+		p.stop(b, syscall.SIGTERM)
+		r.takeTenantWrites()
+		began := time.Now()
+		p := r.startProvider(b)
+		p.awaitCaughtUp(b, have)
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(time.Since(began).Seconds(), "caught-up-s")
+		b.ReportMetric(p.cpu(b).Seconds(), "cpu-s")
+		b.ReportMetric(p.memory(b, "VmHWM"), "peak-MiB")
+		r.awaitConverged(b, have*nodes)
+		r.reportWrites(b, p, before)
+	})
+}
+
+func (r *rig) measureRest(b *testing.B, p *provider) {
+	time.Sleep(min(*restTime, 45*time.Second)) // A pool's status and a tenant's survey may lag.
+	p.takeWrites()
+	r.takeTenantWrites()
+	before, used := r.versions(b), p.cpu(b)
+	time.Sleep(*restTime)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(100*(p.cpu(b)-used).Seconds()/restTime.Seconds(), "%core")
+	b.ReportMetric(p.memory(b, "VmRSS"), "MiB")
+	b.ReportMetric(p.memory(b, "VmHWM"), "peak-MiB")
+	r.reportWrites(b, p, before)
+}
+
+func (r *rig) reportWrites(b *testing.B, p *provider, before map[types.UID]string) {
+	writes := append(p.takeWrites(), r.takeTenantWrites()...)
+	if b.ReportMetric(float64(len(writes)), "writes"); len(writes) > 0 {
+		b.Log("such as", writes[0], "and", writes[len(writes)/2], "and", writes[len(writes)-1])
+	}
+	touched, after := 0, r.versions(b)
+	for uid, version := range before {
+		if after[uid] != version {
+			touched++
+		}
+	}
+	b.ReportMetric(float64(touched), "VMs-touched")
+}
+
+func (r *rig) takeTenantWrites() (writes []string) {
+	for _, d := range r.doors.Range {
+		writes = append(writes, d.(*door).takeWrites()...)
+	}
+	return writes
+}
+
+func (r *rig) versions(t testing.TB) map[types.UID]string {
+	versions := map[types.UID]string{}
+	for _, vm := range r.vms(t) {
+		versions[vm.UID] = vm.ResourceVersion
+	}
+	return versions
+}
+
+func (p *provider) saveProfile(t testing.TB, name, path string) {
+	if *profiles != "" {
+		must(t, os.WriteFile(filepath.Join(*profiles, name+".pprof"), get("http://"+p.profiling+"/debug/pprof/"+path), 0o600))
+	}
+}
