@@ -35,6 +35,8 @@ var (
 	}
 	// CrossplaneCLI is the crossplane command.
 	CrossplaneCLI = Tool{name: "crossplane", setting: "SKERRY_CROSSPLANE_CLI", folder: "crossplane-cli", module: "github.com/crossplane/cli/v2"}
+	// GoTemplating is the function that the benchmarks compare ours with.
+	GoTemplating = Tool{name: "function-go-templating", setting: "SKERRY_GO_TEMPLATING", folder: "function-go-templating", module: "github.com/crossplane-contrib/function-go-templating"}
 )
 
 // Tool returns the path of a tool: the one that its setting names, one on

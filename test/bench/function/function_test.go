@@ -1,0 +1,148 @@
+// Package function times the cluster function against function-go-templating.
+// Both run as the programs that they ship as, and are called over gRPC.
+package function
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
+	"github.com/google/go-cmp/cmp"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/protobuf/types/known/structpb"
+	"sigs.k8s.io/yaml"
+
+	"github.com/skerry-dev/skerry/functions/compose"
+	"github.com/skerry-dev/skerry/internal/render"
+	"github.com/skerry-dev/skerry/internal/sandbox/programs"
+)
+
+func BenchmarkFunction(b *testing.B) {
+	store, err := programs.Open(os.Stderr)
+	must(b, err)
+	templating, err := store.Tool(b.Context(), programs.GoTemplating)
+	must(b, err)
+	ours, theirs := start(b, filepath.Join(store.Source, "bin", "function-cluster"), "--metrics-address=0"), start(b, templating)
+
+	path := filepath.Join(store.Source, "examples", "clusters", "production.yaml")
+	if folder := os.Getenv("SKERRY_MANIFESTS"); folder != "" {
+		path = filepath.Join(folder, "accepted", "hikube-production.yaml")
+	}
+	objects, err := render.Read(b.Context(), path, nil, "team", b.Logf)
+	must(b, err)
+	composite := objects[len(objects)-1].Object
+
+	request := requestFor(b, composite)
+	composed := call(b, ours, request)
+	templated := requestFor(b, composite)
+	templated.Input = encode(b, map[string]any{
+		"apiVersion": "gotemplating.fn.crossplane.io/v1beta1", "kind": "GoTemplate",
+		"source": "Inline", "inline": map[string]any{"template": templateOf(b, composed)},
+	})
+	if diff := cmp.Diff(specs(composed), specs(call(b, theirs, templated))); diff != "" {
+		b.Fatalf("the template composes other resources (-ours +theirs):\n%s", diff)
+	}
+	b.Run("production/skerry", timed(ours, request))
+	b.Run("production/go-templating", timed(theirs, templated))
+
+	spec := composite["spec"].(map[string]any)
+	groups := spec["nodeGroups"].(map[string]any)
+	group := groups[slices.Max(slices.Collect(maps.Keys(groups)))]
+	for _, size := range []int{4, 16, 64} {
+		for i := len(groups); i < size; i++ {
+			groups[fmt.Sprint("group", i)] = group
+		}
+		b.Run(fmt.Sprint(size, "_groups"), timed(ours, requestFor(b, composite)))
+	}
+}
+
+// templateOf writes out what our function composed. Such a template has
+// nothing left to decide, so no real one could be faster.
+func templateOf(b *testing.B, composed map[string]*fnv1.Resource) string {
+	var documents []string
+	for _, key := range slices.Sorted(maps.Keys(composed)) {
+		object := composed[key].GetResource().AsMap()
+		metadata := object["metadata"].(map[string]any)
+		metadata["annotations"] = map[string]any{"gotemplating.fn.crossplane.io/composition-resource-name": key}
+		text, err := yaml.Marshal(object)
+		must(b, err)
+		documents = append(documents, strings.ReplaceAll(string(text), "{{", `{{"{{"}}`))
+	}
+	return strings.Join(documents, "---\n")
+}
+
+func specs(composed map[string]*fnv1.Resource) map[string]any {
+	all := map[string]any{}
+	for key, resource := range composed {
+		all[key] = resource.GetResource().AsMap()["spec"]
+	}
+	return all
+}
+
+func start(b *testing.B, program string, flags ...string) fnv1.FunctionRunnerServiceClient {
+	socket := filepath.Join(b.TempDir(), "socket")
+	cmd := exec.CommandContext(b.Context(), program, append(flags, "--insecure", "--network=unix", "--address="+socket)...)
+	must(b, cmd.Start())
+	connection, err := grpc.NewClient("unix://"+socket, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	must(b, err)
+	b.Cleanup(func() { _, _ = connection.Close(), cmd.Wait() }) // It is killed when the benchmark ends.
+	return fnv1.NewFunctionRunnerServiceClient(connection)
+}
+
+func requestFor(b *testing.B, composite map[string]any) *fnv1.RunFunctionRequest {
+	return &fnv1.RunFunctionRequest{
+		Observed:          &fnv1.State{Composite: &fnv1.Resource{Resource: encode(b, composite)}},
+		RequiredResources: map[string]*fnv1.Resources{compose.RequiredCatalog: {}},
+	}
+}
+
+func encode(b *testing.B, object map[string]any) *structpb.Struct {
+	data, err := json.Marshal(object)
+	must(b, err)
+	encoded := &structpb.Struct{}
+	must(b, encoded.UnmarshalJSON(data))
+	return encoded
+}
+
+func call(b *testing.B, function fnv1.FunctionRunnerServiceClient, request *fnv1.RunFunctionRequest) map[string]*fnv1.Resource {
+	ctx, cancel := context.WithTimeout(b.Context(), time.Minute)
+	defer cancel()
+	response, err := function.RunFunction(ctx, request, grpc.WaitForReady(true))
+	must(b, err)
+	composed := response.GetDesired().GetResources()
+	if len(composed) == 0 {
+		b.Fatalf("nothing was composed: %v %v", response.GetResults(), response.GetConditions())
+	}
+	return composed
+}
+
+func timed(function fnv1.FunctionRunnerServiceClient, request *fnv1.RunFunctionRequest) func(*testing.B) {
+	return func(b *testing.B) {
+		var took []time.Duration
+		for b.Loop() {
+			began := time.Now()
+			call(b, function, request)
+			took = append(took, time.Since(began))
+		}
+		slices.Sort(took)
+		b.ReportMetric(float64(took[len(took)/2].Microseconds())/1000, "median-ms")
+		b.ReportMetric(float64(len(call(b, function, request))), "resources")
+	}
+}
+
+func must(b *testing.B, err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
+}

@@ -1,0 +1,23 @@
+// Package bench measures what takes the whole sandbox, Crossplane included.
+// Each benchmark is one long run, so run them with -benchtime 1x.
+package bench
+
+import (
+	"flag"
+	"testing"
+
+	"github.com/skerry-dev/skerry/test/e2e/harness"
+)
+
+func TestMain(m *testing.M) {
+	if flag.Parse(); flag.Lookup("test.bench").Value.String() != "" {
+		harness.Main(m)
+	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
