@@ -55,7 +55,7 @@ func TestPublishedPackagesPointAtTheirOwnRegistry(t *testing.T) {
 		held := files(must(remote.Image(must(name.ParseReference(release.Reference(p))))))
 		wanted := []string{"meta.crossplane.io/readme", "meta.crossplane.io/license", "meta.crossplane.io/description"}
 		if p.Kind == xpkg.KindConfiguration {
-			wanted = append(wanted, "package: "+release.Registry+"/provider-skerry\n", "'>=v1.2.3'", "name: our-org-platform-function-skerry-")
+			wanted = append(wanted, "package: "+release.Registry+"/function-skerry-", "'>=v1.2.3'", "name: our-org-platform-function-skerry-")
 		}
 		for _, want := range wanted {
 			if !strings.Contains(held["package.yaml"], want) {

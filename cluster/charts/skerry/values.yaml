@@ -10,7 +10,7 @@ pullSecret: ""
 # Without one, install them with `crossplane xpkg install`.
 version: ""
 
-# The optional Configurations to install with a version, such as ml, cozystack or nova.
+# The optional Configurations to install with a version: cozystack, ml, nova, ovh.
 extras: []
 
 # Makes the provider an admin of this cluster, which it must be to install Addons

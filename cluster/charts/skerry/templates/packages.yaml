@@ -1,10 +1,8 @@
 {{- if .Values.version }}
 {{- $packages := list "provider-skerry" "function-skerry-cluster" "configuration-skerry" }}
-{{- if or (has "ml" .Values.extras) (has "nova" .Values.extras) }}
-{{- $packages = append $packages "function-skerry-ml" }}
-{{- end }}
+{{- $functions := dict "cozystack" "cluster" "ml" "ml" "nova" "ml" "ovh" "ovh" }}
 {{- range .Values.extras }}
-{{- $packages = append $packages (print "configuration-skerry-" .) }}
+{{- $packages = concat $packages (list (print "function-skerry-" (get $functions .)) (print "configuration-skerry-" .)) | uniq }}
 {{- end }}
 {{- range $packages }}
 {{- $repository := print $.Values.registry "/" . }}
