@@ -84,12 +84,9 @@ func (h *hosted) composed(key, field string) string {
 }
 
 func (h *hosted) addons(minor string) ([]compose.Child, error) {
-	// Nodes boot OVHcloud's image, which has no GPU driver, whatever Skerry's has.
-	site := h.Catalog.CatalogSpec
-	site.Versions = map[string]catalogv1.Version{minor: {GPUDriver: catalogv1.GPUDriverInstallable}}
 	plan, err := addons.For(addons.Cluster{
 		Namespace: h.Owner.Namespace, Name: h.Owner.Name, Spec: &h.spec, Minor: cmp.Or(h.runningMinor(), minor), Hosted: true,
-	}, &site)
+	}, &h.Catalog.CatalogSpec)
 	h.warnings = append(h.warnings, plan.Warnings...)
 
 	var children []compose.Child
