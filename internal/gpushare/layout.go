@@ -13,9 +13,6 @@ import (
 )
 
 const (
-	// Annotation holds an encoded Layout on the Addon that puts it in force.
-	Annotation = "skerry.dev/gpu-sharing"
-
 	// MIGLabel is the node label that chooses a MIG profile.
 	MIGLabel = "nvidia.com/mig.config"
 	// SlicingLabel is the node label that chooses a time-slicing entry.
@@ -53,14 +50,14 @@ type Slicing struct {
 	Rename bool `json:"rename,omitempty"`
 }
 
-// Decode reads the value of Annotation. An empty one is the zero Layout.
-func Decode(annotation string) (Layout, error) {
+// Decode reads an Addon's status.atProvider.gpuSharing. An empty one is the zero Layout.
+func Decode(encoded string) (Layout, error) {
 	var l Layout
-	if annotation == "" {
+	if encoded == "" {
 		return l, nil
 	}
-	if err := json.Unmarshal([]byte(annotation), &l); err != nil {
-		return Layout{}, fmt.Errorf("cannot read annotation %s: %w", Annotation, err)
+	if err := json.Unmarshal([]byte(encoded), &l); err != nil {
+		return Layout{}, fmt.Errorf("cannot read how GPUs are shared: %w", err)
 	}
 	return l, nil
 }

@@ -1,0 +1,8 @@
+# error holds: mlBaseDomain
+apiVersion: skerry.dev/v1alpha1
+kind: MLCluster
+metadata:
+  name: ml
+spec:
+  clusterRef: {name: shop}
+  kserve: {enabled: true}
