@@ -92,7 +92,7 @@ func (r *report) release(child compose.Child) v1alpha1.MLComponentStatus {
 	case state == infra.AddonReady, state == infra.AddonRemoving, progress.Stage == compose.StageApplying:
 		state = infra.AddonApplying // The state is that of an earlier spec.
 	}
-	return v1alpha1.MLComponentStatus{Reason: string(state), Message: release + ": " + progress.Message}
+	return v1alpha1.MLComponentStatus{Reason: string(state), Message: release + ": " + strings.TrimPrefix(progress.Message, release+": ")}
 }
 
 // refused reports on what already runs, and leaves it as it is.

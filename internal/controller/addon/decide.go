@@ -50,6 +50,8 @@ type verdict struct {
 	action  action
 	// retryIn is what is left of the back-off.
 	retryIn time.Duration
+	// poll is true when the state can change without anything waking the Addon.
+	poll bool
 	// atRest is true when the release needs no operation.
 	atRest bool
 }
@@ -118,9 +120,9 @@ func (s snapshot) health() verdict {
 	case unwell == "":
 		return verdict{state: infra.AddonReady}
 	case s.nodes.none():
-		return verdict{state: infra.AddonWaiting, message: "waiting for a first node"}
+		return verdict{state: infra.AddonWaiting, message: "waiting for a first node", poll: true}
 	default:
-		return verdict{state: infra.AddonStarting, message: unwell + " is not ready"}
+		return verdict{state: infra.AddonStarting, message: unwell + " is not ready", poll: true}
 	}
 }
 
@@ -149,5 +151,5 @@ func summarize(nodes []*corev1.Node) *nodeSummary {
 // lookAgain paces an Addon that waits for something in its target, where nothing
 // is watched: often at first, and seldom once it has waited long.
 func lookAgain(waited time.Duration) time.Duration {
-	return min(max(waited/10, 300*time.Millisecond), 30*time.Second)
+	return min(max(waited/10, 500*time.Millisecond), 30*time.Second)
 }

@@ -49,7 +49,7 @@ func TestDecide(t *testing.T) {
 		},
 		"a new release needs all of its pods": {
 			snapshot{supplied: true, release: degraded},
-			verdict{state: infra.AddonStarting, message: "Deployment web is not ready", atRest: true},
+			verdict{state: infra.AddonStarting, message: "Deployment web is not ready", poll: true, atRest: true},
 		},
 		"a ready release stays so while a node is replaced": {
 			snapshot{supplied: true, wasReady: true, release: degraded},

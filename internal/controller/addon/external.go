@@ -55,7 +55,7 @@ func (e *external) Observe(ctx context.Context, a scope.Addon) (managed.External
 	}
 	absent, err := e.observe(ctx, a)
 	if stop, ok := errors.AsType[*obstacle](err); ok {
-		e.report(ctx, a, verdict{state: stop.state, message: stop.message}, nil)
+		e.report(ctx, a, verdict{state: stop.state, message: stop.message, poll: stop.poll}, nil)
 		err = nil
 	}
 	// A first install goes through Update too, unless the policies tell the two
@@ -85,6 +85,10 @@ func (e *external) observe(ctx context.Context, a scope.Addon) (absent bool, err
 	if err != nil {
 		return false, err
 	}
+	// Most of a new cluster's Addons wait their turn, which takes no look at the target.
+	if unmet := blocker(peers, t.version, a); unmet != "" && a.Observation().Revision == 0 && !isReady(a) {
+		return true, waiting("%s", unmet)
+	}
 	w, err := e.wishOf(ctx, a, sharers, t, site)
 	if err != nil {
 		return false, err
@@ -105,7 +109,7 @@ func (e *external) observe(ctx context.Context, a scope.Addon) (absent bool, err
 		if changes, err = s.inspect(ctx, t, w); err != nil {
 			return false, failedWith(blame(err), w)
 		}
-		s.blocker = w.blocker(peers, t.version)
+		s.blocker = blocker(peers, t.version, w.members...)
 		s.wasReady = s.wasReady && s.release.Revision == int(a.Observation().Revision)
 	}
 

@@ -21,9 +21,16 @@ type obstacle struct {
 	message string
 	// noTarget means that there is no cluster to uninstall from.
 	noTarget bool
+	// poll means that nothing will tell when it is out of the way.
+	poll bool
 }
 
 func (o *obstacle) Error() string { return o.message }
+
+func (o *obstacle) polled() *obstacle {
+	o.poll = true
+	return o
+}
 
 func waiting(format string, args ...any) *obstacle {
 	return &obstacle{state: infra.AddonWaiting, message: fmt.Sprintf(format, args...)}
@@ -50,10 +57,12 @@ func blame(err error) *obstacle {
 	switch {
 	case unreachable || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, io.ErrUnexpectedEOF) ||
 		kerrors.IsTooManyRequests(err) || kerrors.IsServiceUnavailable(err) || kerrors.IsTimeout(err):
-		return waiting(awaitingAPI)
+		return waiting(awaitingAPI).polled()
 	case errors.Is(err, inputs.ErrNotYet):
-		return waiting("%s", err)
-	default:
+		return waiting("%s", err).polled()
+	case errors.Is(err, inputs.ErrMissing):
 		return failed(err)
+	default:
+		return failed(err).polled()
 	}
 }

@@ -61,7 +61,7 @@ func (c *Controller) report(ctx context.Context, a scope.Addon, v verdict, nodes
 	a.SetConditions(ready.WithObservedGeneration(a.GetGeneration()))
 	reportPlaceholder(a)
 
-	if v.state != infra.AddonReady && v.state != infra.AddonConflict && v.action == none && v.retryIn == 0 {
+	if v.poll {
 		since := a.GetCondition(xpv2.TypeReady).LastTransitionTime.Time
 		// A Node's clock is the tenant's to set.
 		if nodes != nil && nodes.changed.After(since) && nodes.changed.Before(c.Clock.Now()) {

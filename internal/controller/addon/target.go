@@ -114,7 +114,7 @@ func (c *Controller) connectKubeconfig(ctx context.Context, a scope.Addon) (*tar
 		return nil, absent("waiting for the kubeconfig in key %s of Secret %s", ref.Key, ref.Name)
 	}
 	if err != nil {
-		return nil, failed(err)
+		return nil, failed(err).polled()
 	}
 	config, err := kubeconfig.Parse(secret.Data[ref.Key])
 	if err != nil {
@@ -146,7 +146,7 @@ func (c *Controller) connectTenant(ctx context.Context, a scope.Addon) (*target,
 	}
 	cluster, err := c.Tenants.Connect(ctx, h, controlPlane)
 	if err != nil {
-		return nil, waiting("%s", err)
+		return nil, waiting("%s", err).polled()
 	}
 	nodes, err := cluster.Nodes()
 	if err != nil {
@@ -189,7 +189,7 @@ func (c *Controller) open(to address, identity any, config *rest.Config) (*targe
 	// This asks the server. Its answer is left out of the message, since a
 	// kubeconfig can name a server that is not a cluster at all.
 	if _, err := kube.IsObjectNamespaced(&corev1.Secret{}); err != nil {
-		return nil, waiting(awaitingAPI)
+		return nil, waiting(awaitingAPI).polled()
 	}
 	cluster := helm.Cluster{Config: config, Client: kube, Summaries: c.summaries}
 	c.clients.Add(to, connection{identity, cluster})

@@ -48,7 +48,7 @@ func (c *Controller) wishOf(ctx context.Context, a scope.Addon, sharers []scope.
 			return nil, blame(err)
 		case member.Observation().Revision > 0:
 			// Going on without it would take its settings out of the release.
-			return nil, waiting("it shares its release with Addon %s: %s", member.GetName(), blame(err))
+			return nil, waiting("it shares its release with Addon %s: %s", member.GetName(), blame(err)).polled()
 		}
 	}
 
@@ -88,9 +88,9 @@ func ownerOf(r helm.Release) inputs.Owner {
 	return inputs.Owner{Namespace: r.Namespace, Name: r.Name, Keeps: r.Edits.Keeps}
 }
 
-// blocker says what holds back an install or upgrade, or "".
-func (w *wish) blocker(peers []scope.Addon, running string) string {
-	for _, member := range w.members {
+// blocker says what holds back an install or upgrade for these Addons, or "".
+func blocker(peers []scope.Addon, running string, members ...scope.Addon) string {
+	for _, member := range members {
 		if least := member.Parameters().MinVersion; least != "" && !reached(running, least) {
 			return "waiting for the control plane to run " + least
 		}
