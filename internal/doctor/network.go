@@ -114,7 +114,7 @@ func hostSpans(ctx context.Context, e *exam) ([]span, error) {
 		for _, value := range values {
 			if prefix, err := netip.ParsePrefix(value); err == nil {
 				spans = append(spans, span{prefix, user})
-			} else if address, err := netip.ParseAddr(value); err == nil {
+			} else if address, err := netip.ParseAddr(value); err == nil && !address.IsLoopback() {
 				spans = append(spans, span{netip.PrefixFrom(address, address.BitLen()), user})
 			}
 		}

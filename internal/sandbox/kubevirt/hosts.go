@@ -136,6 +136,7 @@ func advertise(node *corev1.Node, permitted *virtv1.PermittedHostDevices) {
 			counts[name] = 0
 		}
 	}
+	counts["devices.kubevirt.io/kvm"] = 1000 // As virt-handler does.
 	offered := permittedDevices(permitted)
 	for device := range strings.SplitSeq(node.Annotations[annotationDevices], ",") {
 		selector, number, _ := strings.Cut(device, "=")
