@@ -8,6 +8,7 @@ import (
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/helm/values"
 )
 
 // A Cluster is what its releases depend on.
@@ -133,6 +134,11 @@ func (b *Builder) Plan() (Plan, error) {
 	}
 	plan := Plan{Warnings: b.warnings}
 	for _, r := range b.releases {
+		if r.ValuesOverride != nil {
+			if _, err := values.Parse(r.ValuesOverride.Raw); err != nil {
+				return Plan{}, fmt.Errorf("the values given for %s: %w", r.ReleaseName, err)
+			}
+		}
 		plan.Releases = append(plan.Releases, Release{Name: r.ReleaseName, Params: *r})
 	}
 	return plan, nil

@@ -55,7 +55,10 @@ func compile(crd *extv1.CustomResourceDefinition) (*Kind, error) {
 // applied it. Stored is the object that it replaces, or nil for a new one.
 func (k *Kind) Admit(ctx context.Context, object, stored *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	object = object.DeepCopy()
-	faults := k.decode(object)
+	faults := oversized(nil, object.Object, k.schema)
+	if len(faults) == 0 {
+		faults = k.decode(object)
+	}
 	if len(faults) == 0 {
 		var old any
 		delete(object.Object, "status")
