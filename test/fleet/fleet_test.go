@@ -18,6 +18,7 @@ func TestOneProviderServesEveryTeam(t *testing.T) {
 	start := func() *provider { return r.startProvider(t, "--lease-duration=8s") }
 	first := start()
 	t.Run("hostile tenants hurt only themselves", r.hostileTenants)
+	t.Run("alerts and dashboard use metrics that exist", func(t *testing.T) { r.servesItsMetrics(t, first) })
 	t.Run("a standby takes over with no double action", func(t *testing.T) { r.handOver(t, first, start) })
 }
 

@@ -33,6 +33,12 @@ functions:
   nodeSelector: {}
   tolerations: []
 
+# Scraping and alerts need the Prometheus Operator's CRDs. The dashboard is a
+# ConfigMap for Grafana's sidecar. The labels are those by which yours select.
+monitoring:
+  enabled: false
+  labels: {}
+
 # RoleBindings of the team role, by namespace. For example:
 #   team-a:
 #     - {kind: Group, name: team-a}

@@ -14,6 +14,8 @@ spec:
       replicas: {{ .Values.provider.replicas }}
       selector: {}
       template:
+        metadata:
+          labels: {app.kubernetes.io/name: provider-skerry}
         spec:
           serviceAccountName: provider-skerry
           {{- include "skerry.pod" .Values.provider | nindent 10 }}
