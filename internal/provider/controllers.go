@@ -23,7 +23,7 @@ func controllers(settings Settings) []setup.Controller {
 		controlplane.Setup(settings.SurveyInterval),
 		nodepool.Setup,
 		gpudevice.Setup,
-		autoscaler.Setup,
+		autoscaler.Setup(),
 		telemetry.Setup,
 	}
 }

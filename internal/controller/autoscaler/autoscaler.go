@@ -5,6 +5,7 @@ package autoscaler
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
@@ -35,11 +36,24 @@ type reconciler struct {
 	scope    scope.Scope
 	events   event.Recorder
 	memories memories
+	// adminScope is true once the cluster-scoped kinds are active.
+	adminScope *atomic.Bool
 }
 
-// Setup adds the controller.
-func Setup(mgr manager.Manager, o setup.Options, s scope.Scope) error {
-	kube := mgr.GetClient()
+// Setup returns the controller.
+func Setup() setup.Controller {
+	adminScope := &atomic.Bool{}
+	return func(mgr manager.Manager, o setup.Options, s scope.Scope) error {
+		if s.ClusterScoped {
+			adminScope.Store(true)
+		}
+		r := &reconciler{Options: o, kube: mgr.GetClient(), scope: s, events: setup.NewRecorder(mgr, "autoscaler"), adminScope: adminScope}
+		return r.watch(mgr)
+	}
+}
+
+func (r *reconciler) watch(mgr manager.Manager) error {
+	kube, o, s := r.kube, r.Options, r.scope
 	itself := func(_ context.Context, key client.ObjectKey) []reconcile.Request {
 		return []reconcile.Request{{NamespacedName: key}}
 	}
@@ -53,7 +67,7 @@ func Setup(mgr manager.Manager, o setup.Options, s scope.Scope) error {
 		WatchesRawSource(o.Hosts.Watch(host.Owned, &virtv1.VirtualMachine{}, s.ControlPlanes.ByHostLabel(kube, names.LabelControlPlane))).
 		WatchesRawSource(o.Tenants.Watch(s, tenant.Nodes, itself)).
 		WatchesRawSource(o.Tenants.Watch(s, tenant.UnscheduledPods, itself)).
-		Complete(&reconciler{Options: o, kube: kube, scope: s, events: setup.NewRecorder(mgr, "autoscaler")})
+		Complete(r)
 }
 
 var gpuSharingChanged = setup.Changed(func(old, addon scope.Addon) bool {

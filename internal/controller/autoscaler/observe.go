@@ -110,6 +110,15 @@ func (r *reconciler) gpuLayout(ctx context.Context, controlPlane client.ObjectKe
 	if err != nil {
 		return gpushare.Layout{}, err
 	}
+	// An admin's Addon may serve a team's cluster. It is not watched from here:
+	// a cluster with pending pods is looked at every minute.
+	if !r.scope.ClusterScoped && r.adminScope.Load() {
+		admins, err := scope.Cluster.Addons.Under(ctx, r.kube, controlPlane, client.UnsafeDisableDeepCopy)
+		if err != nil {
+			return gpushare.Layout{}, err
+		}
+		addons = append(addons, admins...)
+	}
 	slices.SortFunc(addons, byName)
 	for _, addon := range addons {
 		if encoded := addon.Observation().GPUSharing; encoded != "" && !meta.WasDeleted(addon) {
