@@ -25,6 +25,8 @@ const (
 	MaxNodes = 5000
 
 	maxMirrorBytes = 32 << 20
+
+	firstAnswer = 3 * time.Second
 )
 
 // ErrUnavailable is wrapped by errors that mean: the tenant's API does not
@@ -42,6 +44,8 @@ type Cluster struct {
 	nodes *mirror[*corev1.Node]
 	pods  *mirror[*corev1.Pod]
 	stop  context.CancelFunc
+	// tried is closed after the first list of Nodes, or after firstAnswer.
+	tried <-chan struct{}
 }
 
 // open starts watching a tenant, and calls changed on every change.
@@ -73,8 +77,10 @@ func open(ctx context.Context, config *rest.Config, changed func(Subject)) (*Clu
 	}
 
 	ctx, c.stop = context.WithCancel(ctx)
-	go c.nodes.run(ctx)
-	go c.pods.run(ctx)
+	first, tried := context.WithTimeout(ctx, firstAnswer)
+	c.tried = first.Done()
+	go c.nodes.run(ctx, tried)
+	go c.pods.run(ctx, func() {})
 	return c, nil
 }
 

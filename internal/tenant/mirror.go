@@ -74,14 +74,16 @@ func (m *mirror[T]) syncedSince() time.Time {
 	return m.since
 }
 
-func (m *mirror[T]) run(ctx context.Context) {
+// run keeps the view current, and calls tried after each attempt to list.
+func (m *mirror[T]) run(ctx context.Context, tried func()) {
 	delay := firstRetry
 	for {
 		began := time.Now()
 		version, err := m.fill(ctx)
 		if err != nil {
 			m.lose(err)
-		} else {
+		}
+		if tried(); err == nil {
 			// However a watch ends, the next list tells whether the API is gone.
 			m.follow(ctx, version)
 		}

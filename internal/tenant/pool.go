@@ -60,11 +60,24 @@ func NewPool(ctx context.Context) *Pool {
 	return &Pool{running: ctx, connections: map[client.ObjectKey]connection{}}
 }
 
-// Connect returns the connection to a ControlPlane's tenant, without dialling it.
+// Connect returns the connection to a ControlPlane's tenant. Only a new one
+// waits, briefly, for the tenant's first answer: otherwise every cluster would
+// look unreachable for a moment whenever the provider starts.
 //
 // A team may be able to edit Kamaji's Secret, so only certificates are taken
 // from it. The address comes from the ControlPlane's status.
 func (p *Pool) Connect(ctx context.Context, h *host.Host, controlPlane scope.ControlPlane) (*Cluster, error) {
+	cluster, err := p.connection(ctx, h, controlPlane)
+	if err == nil {
+		select {
+		case <-cluster.tried:
+		case <-ctx.Done():
+		}
+	}
+	return cluster, err
+}
+
+func (p *Pool) connection(ctx context.Context, h *host.Host, controlPlane scope.ControlPlane) (*Cluster, error) {
 	key, observed := client.ObjectKeyFromObject(controlPlane), controlPlane.Observation()
 	if observed.InternalEndpoint == "" || observed.CredentialsSecret == "" {
 		return nil, fmt.Errorf("%w: its control plane has not started", ErrUnavailable)

@@ -66,8 +66,19 @@ func newRig(t testing.TB) *rig {
 	r.ca, err = pki.NewCA("fleet")
 	must(t, err)
 	must(t, r.host.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "crossplane-system"}}))
+	r.serveEnvironmentConfigs(t)
 	r.startStandIns(t)
 	return r
+}
+
+// serveEnvironmentConfigs adds the one kind of Crossplane's that the provider writes.
+func (r *rig) serveEnvironmentConfigs(t testing.TB) {
+	crd := &unstructured.Unstructured{}
+	must(t, yaml.Unmarshal([]byte(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+  metadata: {name: environmentconfigs.apiextensions.crossplane.io},
+  spec: {group: apiextensions.crossplane.io, scope: Cluster, names: {kind: EnvironmentConfig, plural: environmentconfigs},
+    versions: [{name: v1beta1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`), crd))
+	must(t, r.host.Create(t.Context(), crd))
 }
 
 func buildProvider(t testing.TB) string {

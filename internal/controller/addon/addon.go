@@ -27,7 +27,8 @@ import (
 )
 
 // maxClients is how many targets keep a client, with its list of kinds.
-const maxClients = 1024
+// Each takes some 350 KiB, and one that is dropped costs two requests to make again.
+const maxClients = 64
 
 // A Controller serves both scopes, since their Addons can share a release.
 type Controller struct {

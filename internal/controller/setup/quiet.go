@@ -4,36 +4,68 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"time"
 
+	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
 // Quiet returns a manager whose client drops status updates that change
 // nothing. crossplane-runtime's reconcilers send one on every pass.
-func Quiet(mgr manager.Manager) manager.Manager { return quietManager{mgr} }
-
-type quietManager struct{ manager.Manager }
-
-func (m quietManager) GetClient() client.Client { return quietClient{m.Manager.GetClient()} }
-
-type quietClient struct{ client.Client }
-
-func (c quietClient) Status() client.SubResourceWriter {
-	return quietStatus{SubResourceWriter: c.Client.Status(), cache: c.Client}
+func Quiet(mgr manager.Manager) manager.Manager {
+	return quietManager{mgr, quietClient{mgr.GetClient(), cache.NewExpiring()}}
 }
+
+type quietManager struct {
+	manager.Manager
+	client quietClient
+}
+
+func (m quietManager) GetClient() client.Client { return m.client }
+
+// longestLag is how long a cache may take to show a write.
+const longestLag = 10 * time.Minute
+
+type quietClient struct {
+	client.Client
+	// written holds the resource version of each object's last update, by UID.
+	written *cache.Expiring
+}
+
+func (c quietClient) Status() client.SubResourceWriter { return quietStatus{c.Client.Status(), c} }
 
 type quietStatus struct {
 	client.SubResourceWriter
-	cache client.Reader
+	quietClient quietClient
 }
 
 func (s quietStatus) Update(ctx context.Context, object client.Object, options ...client.SubResourceUpdateOption) error {
-	stored := object.DeepCopyObject().(client.Object)
-	if err := s.cache.Get(ctx, client.ObjectKeyFromObject(object), stored); err == nil && sameStatus(stored, object) {
+	if s.quietClient.holds(ctx, object) {
 		return nil
 	}
-	return s.SubResourceWriter.Update(ctx, object, options...)
+	err := s.SubResourceWriter.Update(ctx, object, options...)
+	if err == nil {
+		s.quietClient.written.Set(object.GetUID(), object.GetResourceVersion(), longestLag)
+	}
+	return err
+}
+
+// holds reports whether an object's status is stored already. A cache that has
+// yet to show our last update cannot tell: a status that goes back to what it
+// was would look unchanged, and nothing would wake the reconciler again.
+func (c quietClient) holds(ctx context.Context, object client.Object) bool {
+	stored := object.DeepCopyObject().(client.Object)
+	if c.Get(ctx, client.ObjectKeyFromObject(object), stored) != nil {
+		return false
+	}
+	if last, ok := c.written.Get(object.GetUID()); ok {
+		if order, err := resourceversion.CompareResourceVersion(stored.GetResourceVersion(), last.(string)); err != nil || order < 0 {
+			return false
+		}
+	}
+	return sameStatus(stored, object)
 }
 
 // sameStatus compares as the API server would store: times to the second, and

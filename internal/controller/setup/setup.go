@@ -83,7 +83,7 @@ func Managed[T resource.Managed](
 		Named(name).
 		WithOptions(o.ControllerOptions()).
 		For(kind.New(), builder.WithPredicates(resource.DesiredStateChanged()))
-	return b, withDeadlines(managed.NewReconciler(quietManager{mgr}, resource.ManagedKind(kind.GVK), options...))
+	return b, withDeadlines(managed.NewReconciler(Quiet(mgr), resource.ManagedKind(kind.GVK), options...))
 }
 
 // nameOnHost stores the derived host name as the external name.

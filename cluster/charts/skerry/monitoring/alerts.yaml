@@ -25,9 +25,9 @@ groups:
 
   - name: skerry.clusters
     rules:
-      # A wait for capacity has an alert of its own, and one for a maintenance window is as it should be.
+      # A wait for capacity has an alert of its own, and a rollout may wait for its window.
       - alert: SkerryResourceIsStuck
-        expr: max by (kind, namespace, name, stage) (skerry_resource_unready{stage!~"Capacity|Maintenance"}) == 1
+        expr: max by (kind, namespace, name, stage) (skerry_resource_unready{stage!~"Capacity|Rollout"}) == 1
         for: 45m
         labels: {severity: warning}
         annotations:
