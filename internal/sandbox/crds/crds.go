@@ -46,17 +46,48 @@ func Upstream() ([]*extv1.CustomResourceDefinition, error) {
 			crds[i] = k.schemaless()
 			continue
 		}
-		data, err := os.ReadFile(filepath.Join(dir, "crds", k.group+"_"+k.plural()+".yaml"))
-		if err != nil {
-			return nil, fmt.Errorf("cannot read a CRD from SKERRY_UPSTREAM: %w", err)
+		var err error
+		if crds[i], err = Read(filepath.Join(dir, "crds", k.group+"_"+k.plural()+".yaml")); err != nil {
+			return nil, fmt.Errorf("cannot use SKERRY_UPSTREAM: %w", err)
 		}
-		if err := yaml.Unmarshal(data, &crds[i]); err != nil {
-			return nil, fmt.Errorf("cannot parse the CRD of %s: %w", k.name, err)
-		}
-		// Nothing serves the conversion webhook, and one version needs none.
-		crds[i].Spec.Conversion = nil
 	}
 	return crds, nil
+}
+
+// Read loads a definition without its descriptions. They are most of its size,
+// and so of the time that an API server takes over it.
+func Read(path string) (*extv1.CustomResourceDefinition, error) {
+	crd := &extv1.CustomResourceDefinition{}
+	data, err := os.ReadFile(path)
+	if err == nil {
+		err = yaml.Unmarshal(data, crd)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", filepath.Base(path), err)
+	}
+	// Nothing serves a conversion webhook, and only one version is used.
+	crd.Spec.Conversion = nil
+	for _, version := range crd.Spec.Versions {
+		dropDescriptions(version.Schema.OpenAPIV3Schema)
+	}
+	return crd, nil
+}
+
+func dropDescriptions(schema *extv1.JSONSchemaProps) {
+	if schema == nil {
+		return
+	}
+	schema.Description = ""
+	for name, property := range schema.Properties {
+		dropDescriptions(&property)
+		schema.Properties[name] = property
+	}
+	if schema.Items != nil {
+		dropDescriptions(schema.Items.Schema)
+	}
+	if schema.AdditionalProperties != nil {
+		dropDescriptions(schema.AdditionalProperties.Schema)
+	}
 }
 
 // Install creates the definitions of Upstream, and waits until they are served.
@@ -65,6 +96,11 @@ func Install(ctx context.Context, cfg *rest.Config) error {
 	if err != nil {
 		return err
 	}
+	return Create(ctx, cfg, crds...)
+}
+
+// Create creates definitions, and waits until they are served.
+func Create(ctx context.Context, cfg *rest.Config, crds ...*extv1.CustomResourceDefinition) error {
 	client, err := extclient.NewForConfig(cfg)
 	if err != nil {
 		return fmt.Errorf("cannot create a client: %w", err)

@@ -14,10 +14,12 @@ import (
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skerry-dev/skerry/internal/hostchart"
+	"github.com/skerry-dev/skerry/internal/sandbox/crds"
 	"github.com/skerry-dev/skerry/internal/sandbox/kube"
 	"github.com/skerry-dev/skerry/internal/sandbox/pki"
 	"github.com/skerry-dev/skerry/internal/sandbox/process"
@@ -39,7 +41,8 @@ type Installation struct {
 
 // Start does what Crossplane's chart would, without webhooks.
 func (i Installation) Start(ctx context.Context) error {
-	if err := i.applyRBAC(ctx); err != nil {
+	none := filepath.Join(i.Dir, "no-crds")
+	if err := errors.Join(i.applyRBAC(ctx), i.createCRDs(ctx), os.MkdirAll(none, 0o700)); err != nil {
 		return err
 	}
 	core, coreErr := i.environment("crossplane")
@@ -48,10 +51,10 @@ func (i Installation) Start(ctx context.Context) error {
 	if err := errors.Join(coreErr, rbacErr, certsErr); err != nil {
 		return err
 	}
-	// The first run does not wait for the CRDs that it has just created.
+	// It fails until the controller manager has put its ClusterRole together.
 	if err := kube.Retry(ctx, "crossplane core init", func() error {
 		initialize := exec.CommandContext(ctx, i.Program, "core", "init", "--enable-webhooks=false")
-		initialize.Env = append(slices.Clip(core), "CRDS_PATH="+filepath.Join(i.Module, "cluster", "crds"),
+		initialize.Env = append(slices.Clip(core), "CRDS_PATH="+none,
 			"TLS_CA_SECRET_NAME=crossplane-root-ca", "TLS_CLIENT_SECRET_NAME=crossplane-tls-client")
 		if output, err := initialize.CombinedOutput(); err != nil {
 			return fmt.Errorf("%w: %s", err, output[max(0, len(output)-500):])
@@ -61,14 +64,28 @@ func (i Installation) Start(ctx context.Context) error {
 		return err
 	}
 	i.Processes.Ensure(process.Spec{
-		Name: "crossplane/core", Path: i.Program, Env: append(core, "TLS_CLIENT_CERTS_DIR="+certs),
+		Name: "crossplane/core", Path: i.Program, Env: append(core, "TLS_CLIENT_CERTS_DIR="+certs, "GOGC=300"),
 		Args: []string{
 			"core", "start", "--enable-webhooks=false", "--package-runtime=External",
-			"--xpkg-cache-dir=" + filepath.Join(i.Dir, "packages"), "--metrics-port=9090", "--health-probe-port=9091",
+			"--xpkg-cache-dir=" + i.Dir, "--metrics-port=9090", "--health-probe-port=9091",
 		},
 	})
 	i.Processes.Ensure(process.Spec{Name: "crossplane/rbac-manager", Path: i.Program, Env: rbac, Args: []string{"rbac", "start"}})
-	return os.MkdirAll(filepath.Join(i.Dir, "packages"), 0o700)
+	return nil
+}
+
+// createCRDs is a step of `core init`, which does not wait for them and so would have to run twice.
+func (i Installation) createCRDs(ctx context.Context) error {
+	files, _ := filepath.Glob(filepath.Join(i.Module, "cluster", "crds", "*.yaml"))
+	definitions := make([]*extv1.CustomResourceDefinition, len(files))
+	admin, err := i.Host.AdminConfig()
+	for n := 0; n < len(files) && err == nil; n++ {
+		definitions[n], err = crds.Read(files[n])
+	}
+	if err != nil {
+		return err
+	}
+	return crds.Create(ctx, admin, definitions...)
 }
 
 func (i Installation) applyRBAC(ctx context.Context) error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	xpextv1 "github.com/crossplane/crossplane/apis/v2/apiextensions/v1"
@@ -32,7 +33,9 @@ spec: {package: %q, skipDependencyResolution: %t}
 // Skerry says which Skerry to install.
 type Skerry struct {
 	// Source is its source tree, and Bin the folder of its programs.
-	Source, Bin   string
+	Source, Bin string
+	// Without lists the last parts of the names of packages to leave out, such as ml.
+	Without       []string
 	Providers     int
 	ProviderFlags []string
 }
@@ -49,6 +52,9 @@ func (i Installation) Install(ctx context.Context, s Skerry) error {
 	if err != nil {
 		return err
 	}
+	packages = slices.DeleteFunc(packages, func(p xpkg.Package) bool {
+		return slices.Contains(s.Without, p.Folder[strings.LastIndex(p.Folder, "-")+1:])
+	})
 	chart, err := hostchart.Render(s.Source, Namespace, map[string]any{"registry": release.Registry, "hostAddons": true})
 	if err != nil {
 		return err

@@ -100,8 +100,13 @@ func (rev *revision) podStatus(ready bool) corev1.PodStatus {
 	if ready {
 		condition.Status = corev1.ConditionTrue
 	}
+	var containers []corev1.ContainerStatus
+	for _, c := range rev.containers {
+		containers = append(containers, corev1.ContainerStatus{Name: c.Name, Image: c.Image, Ready: ready, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}})
+	}
 	address := rev.Listen.Addr().String()
 	return corev1.PodStatus{
-		Phase: corev1.PodRunning, PodIP: address, PodIPs: []corev1.PodIP{{IP: address}}, Conditions: []corev1.PodCondition{condition},
+		ContainerStatuses: containers,
+		Phase:             corev1.PodRunning, PodIP: address, PodIPs: []corev1.PodIP{{IP: address}}, Conditions: []corev1.PodCondition{condition},
 	}
 }

@@ -49,14 +49,14 @@ func Retry(ctx context.Context, what string, try func() error) error {
 		}
 		if last == nil || ctx.Err() == nil {
 			if last == nil || last.Error() != err.Error() {
-				log.FromContext(ctx).Info("Waiting", "for", what, "because", err)
+				log.FromContext(ctx).Info("Waiting", "for", what, "because", fmt.Sprintf("%.300s", err))
 			}
 			last = err
 		}
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("gave up waiting for %s: %w", what, last)
-		case <-time.After(150 * time.Millisecond):
+		case <-time.After(200 * time.Millisecond):
 		}
 	}
 }

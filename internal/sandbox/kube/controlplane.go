@@ -156,7 +156,7 @@ func (c ControlPlane) Scheduler(name string, flags ...string) process.Spec {
 }
 
 func (c ControlPlane) spec(name, program string, extra []string, flags ...string) process.Spec {
-	return process.Spec{Name: name, Path: c.Release.Path(program), Args: append(flags, extra...), Env: []string{"GOGC=200"}}
+	return process.Spec{Name: name, Path: c.Release.Path(program), Args: append(flags, extra...), Env: []string{"GOGC=300"}}
 }
 
 func (c ControlPlane) file(name string) string { return filepath.Join(c.Dir, name) }
