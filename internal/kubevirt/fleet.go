@@ -81,6 +81,14 @@ func (f Fleet) Remnants() []string {
 	})
 }
 
+// LastSerial is the serial of the newest VM, or zero.
+func (f Fleet) LastSerial() int {
+	if len(f.VMs) == 0 {
+		return 0
+	}
+	return SerialOf(&f.VMs[len(f.VMs)-1])
+}
+
 // Empty is true once nothing of the pool is left.
 func (f Fleet) Empty() bool { return len(f.VMs)+len(f.Secrets) == 0 }
 

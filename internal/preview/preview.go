@@ -73,6 +73,12 @@ type Replacement struct {
 // Make plans. It fails on what the provider would refuse to do.
 func Make(in Input) (Plan, error) {
 	var p Plan
+	for _, resource := range in.Composed {
+		if resource.GroupVersionKind().Group != infra.GroupVersion.Group {
+			return p, fmt.Errorf("it composes a %s of %s, whose changes Skerry cannot foresee: compare the output of \"skerry render\" instead",
+				resource.GetKind(), resource.GroupVersionKind().Group)
+		}
+	}
 	p.compare(in.Stored, in.Composed)
 
 	stored, storedErr := partsOf(in.Stored)

@@ -89,7 +89,7 @@ func (p Pool) wishes(w World, now time.Time) (rollout.Pool, error) {
 
 	// No kubelet may be newer than its control plane.
 	allowed := catalog.Minor(cmp.Or(w.ControlPlane.NodeVersion, w.ControlPlane.Version))
-	if pool.Upgrading = Older(allowed, catalog.Minor(p.Spec.Version)); pool.Upgrading {
+	if pool.Upgrading = older(allowed, catalog.Minor(p.Spec.Version)); pool.Upgrading {
 		if pool.Offer.Version, pool.Offer.Image, err = imageFor(allowed, w); err != nil {
 			return pool, err
 		}
@@ -111,8 +111,8 @@ func imageFor(minor string, w World) (release, image string, err error) {
 	return "", "", fmt.Errorf("nodes must stay at %s until the control plane is upgraded, and the Catalog has no image of it: add one", minor)
 }
 
-// Older reports whether version a is below b. It is false if either is unknown.
-func Older(a, b string) bool {
+// older reports whether version a is below b. It is false if either is unknown.
+func older(a, b string) bool {
 	first, errA := version.ParseGeneric(a)
 	second, errB := version.ParseGeneric(b)
 	return errA == nil && errB == nil && first.LessThan(second)

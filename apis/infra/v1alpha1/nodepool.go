@@ -78,10 +78,6 @@ type NodePoolObservation struct {
 	// +optional
 	Waiting int32 `json:"waiting,omitempty"`
 
-	// OldestVersion is the lowest Kubernetes release among the VMs.
-	// +optional
-	OldestVersion string `json:"oldestVersion,omitempty"`
-
 	// LastSerial is the number in the name of the newest VM. No name is used twice.
 	// +optional
 	LastSerial int32 `json:"lastSerial,omitempty"`

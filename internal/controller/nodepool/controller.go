@@ -11,6 +11,7 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
+	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
@@ -71,8 +72,9 @@ type memory struct {
 	uid      types.UID
 	planner  rollout.Memory
 	consoles map[string]console
-	// reported is when the status last changed.
-	reported time.Time
+	reports  *rate.Limiter
+	// lastSerial runs ahead of the status, which keeps it across restarts.
+	lastSerial int
 }
 
 // Connect reaches the host. It never dials the tenant, which may be dead.
@@ -84,7 +86,7 @@ func (c *controller) Connect(ctx context.Context, pool scope.NodePool) (managed.
 	key := client.ObjectKeyFromObject(pool)
 	known, ok := c.memories.Load(key)
 	if !ok || known.(*memory).uid != pool.GetUID() {
-		known = &memory{uid: pool.GetUID()}
+		known = &memory{uid: pool.GetUID(), reports: rate.NewLimiter(rate.Every(progressEvery), progressBurst)}
 		c.memories.Store(key, known)
 	}
 	return &pass{controller: c, host: h, memory: known.(*memory), resource: pool}, nil

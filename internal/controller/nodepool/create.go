@@ -40,7 +40,7 @@ func (p *pass) create(ctx context.Context, record rollout.Record) error {
 	if err := p.createVM(ctx, worker); err != nil {
 		return err
 	}
-	p.created = worker.Serial
+	p.memory.lastSerial = worker.Serial
 	p.events.Event(p.resource, event.Normal("CreatedVM", "Created VM "+worker.Name))
 	return nil
 }
@@ -70,7 +70,7 @@ func (p *pass) createVM(ctx context.Context, worker kubevirt.Worker) error {
 
 // nextSerial passes over every name that something may still refer to.
 func (p *pass) nextSerial() int {
-	last := max(p.created, int(p.resource.Observation().LastSerial))
+	last := p.memory.lastSerial
 	for _, name := range slices.Concat(p.pool.Spec.RemoveNodes, p.world.Fleet.Secrets) {
 		last = max(last, p.pool.Serial(name))
 	}

@@ -49,8 +49,6 @@ type pass struct {
 	undressed []*corev1.Node
 	// evictable holds the pods that a drain has yet to move, by node.
 	evictable map[string][]corev1.Pod
-	// created is the serial of the last VM that this pass has made.
-	created int
 }
 
 // Observe plans, and reports where the pool stands.
@@ -75,6 +73,7 @@ func (p *pass) Observe(ctx context.Context, _ scope.NodePool) (managed.ExternalO
 	}
 
 	p.memory.planner = p.plan.Memory
+	p.memory.lastSerial = max(p.memory.lastSerial, int(p.resource.Observation().LastSerial), p.world.Fleet.LastSerial())
 	if !p.plan.Wake.IsZero() {
 		p.wakeIn(p.plan.Wake.Sub(p.Clock.Now()))
 	}
@@ -90,7 +89,7 @@ func (p *pass) Observe(ctx context.Context, _ scope.NodePool) (managed.ExternalO
 func (p *pass) awaitsCreate() bool {
 	policies := p.resource.GetManagementPolicies()
 	updates := slices.Contains(policies, xpv2.ManagementActionAll) || slices.Contains(policies, xpv2.ManagementActionUpdate)
-	return !updates && p.resource.Observation().LastSerial == 0 && p.plan.Decisive()
+	return !updates && p.memory.lastSerial == 0 && p.plan.Decisive()
 }
 
 // readWorld reads all but the pool's own objects.

@@ -10,9 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/kubevirt"
 	"github.com/skerry-dev/skerry/internal/rollout"
-	"github.com/skerry-dev/skerry/internal/workers"
 )
 
 const (
@@ -20,9 +18,10 @@ const (
 	ReasonHibernated xpv2.ConditionReason = "Hibernated"
 
 	maxUnsettled = 10
-	// progressEvery spaces out reports of mere progress, because Crossplane
-	// throttles a composite resource whose children change too often.
-	progressEvery = 2 * time.Second
+	// Reports of mere progress are spaced out. Crossplane stops following a
+	// composite resource whose children change more than once in four seconds.
+	progressEvery = 10 * time.Second
+	progressBurst = 4
 )
 
 func (p *pass) report() {
@@ -36,15 +35,15 @@ func (p *pass) report() {
 		return
 	}
 
-	now := p.Clock.Now()
+	// The autoscaler acts on Desired and Waiting.
 	urgent := ready.Status != p.wasReady.Status || ready.ObservedGeneration != p.wasReady.ObservedGeneration ||
-		observed.Desired != stored.Desired || observed.Waiting != stored.Waiting ||
-		observed.OldestVersion != stored.OldestVersion || observed.LastSerial != stored.LastSerial
-	if wait := p.memory.reported.Add(progressEvery).Sub(now); wait > 0 && !urgent {
-		p.wakeIn(wait)
+		observed.Desired != stored.Desired || observed.Waiting != stored.Waiting
+	now, reports := p.Clock.Now(), p.memory.reports
+	if !reports.AllowN(now, 1) && !urgent {
+		p.wakeIn(time.Duration((1 - reports.TokensAt(now)) * float64(progressEvery)))
 		return
 	}
-	*stored, p.memory.reported = observed, now
+	*stored = observed
 	p.resource.SetConditions(ready)
 }
 
@@ -104,19 +103,12 @@ func (p *pass) observation() infra.NodePoolObservation {
 	r := p.plan.Report
 	o := infra.NodePoolObservation{
 		Ready: int32(r.Ready), UpToDate: int32(r.UpToDate), Waiting: int32(r.Waiting),
-		LastSerial: p.resource.Observation().LastSerial,
+		LastSerial: int32(p.memory.lastSerial),
 		Pending:    pending(r.Changes),
 		Warnings:   p.pool.Warnings(p.world.Room.Hosts),
 	}
 	if p.world.Mode == rollout.Run {
 		o.Desired = p.pool.Spec.DesiredReplicas()
-	}
-	for i := range p.world.Fleet.VMs {
-		vm := &p.world.Fleet.VMs[i]
-		o.LastSerial = max(o.LastSerial, int32(kubevirt.SerialOf(vm)))
-		if version := vm.Labels[kubevirt.LabelVersion]; o.OldestVersion == "" || workers.Older(version, o.OldestVersion) {
-			o.OldestVersion = version
-		}
 	}
 	for _, s := range r.Unsettled[:min(len(r.Unsettled), maxUnsettled)] {
 		o.Unsettled = append(o.Unsettled, infra.NodeStanding{Name: s.Machine, Stage: string(s.Stage), Message: s.Message})

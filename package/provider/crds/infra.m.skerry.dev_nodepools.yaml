@@ -532,10 +532,6 @@ spec:
                       VM. No name is used twice.
                     format: int32
                     type: integer
-                  oldestVersion:
-                    description: OldestVersion is the lowest Kubernetes release among
-                      the VMs.
-                    type: string
                   pending:
                     description: Pending lists the changes that wait for maintenance.
                     items:
