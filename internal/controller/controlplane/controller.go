@@ -12,7 +12,6 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -36,6 +35,7 @@ import (
 
 // Setup returns the ControlPlane controller. It surveys each tenant at the given interval.
 func Setup(surveyInterval time.Duration) setup.Controller {
+	addons := &relay{}
 	return func(mgr manager.Manager, o setup.Options, s scope.Scope) error {
 		kube := mgr.GetClient()
 		shared := external{
@@ -69,7 +69,8 @@ func Setup(surveyInterval time.Duration) setup.Controller {
 			WatchesRawSource(shared.surveys).
 			Watches(s.ControlPlanes.New(), shared.forgetOnDelete()).
 			Watches(s.NodePools.New(), scope.ToControlPlane(), builder.WithPredicates(cameOrWent)).
-			Watches(s.Addons.New(), scope.ToControlPlane(), builder.WithPredicates(routesHosts)).
+			Watches(s.Addons.New(), addons.handler()).
+			WatchesRawSource(addons.into(s)).
 			Watches(&catalogv1.Catalog{}, s.ControlPlanes.All(kube), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 			Complete(reconciler)
 	}
@@ -85,15 +86,6 @@ var (
 	addressChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		return addressOf(e.ObjectOld.(*virtv1.VirtualMachineInstance)) != addressOf(e.ObjectNew.(*virtv1.VirtualMachineInstance))
 	}}
-	routesHosts = predicate.Funcs{
-		CreateFunc: func(e event.CreateEvent) bool { return len(hostsOf(e.Object)) > 0 },
-		DeleteFunc: func(e event.DeleteEvent) bool { return len(hostsOf(e.Object)) > 0 },
-		UpdateFunc: func(e event.UpdateEvent) bool {
-			// An Addon's link to its ControlPlane may be resolved later, which changes its generation.
-			relinked := e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() && len(hostsOf(e.ObjectNew)) > 0
-			return relinked || !equality.Semantic.DeepEqual(hostsOf(e.ObjectOld), hostsOf(e.ObjectNew))
-		},
-	}
 )
 
 // claimants wakes the ControlPlanes that wait for a host name.

@@ -14,6 +14,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	clusterinfra "github.com/skerry-dev/skerry/apis/infra/cluster/v1alpha1"
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
@@ -213,5 +214,19 @@ func TestAnAddonsHostsAreRouted(t *testing.T) {
 		return slices.Equal(s.RoutedHosts, []string{"a.ml.example.com", "b.ml.example.com"})
 	})
 	must(t, kube.Delete(t.Context(), addon))
+	f.awaitGone(&networkingv1.Ingress{ObjectMeta: f.meta(partIngress)})
+
+	// An admin's Addon is cluster-scoped, and this one counts only while it holds its claim.
+	admins := f.apply(`{apiVersion: infra.skerry.dev/v1alpha1, kind: Addon, metadata: {name: ml, annotations: {skerry.dev/routed-hosts: c.ml.example.com}},
+	  spec: {targetNamespace: default, forProvider: {controlPlane: demo, controlPlaneNamespace: ` + f.namespace + `, claim: {name: MLCluster, holder: ml},
+	    releaseName: ml, namespace: ml, chart: {repository: "oci://charts.example.com/ml", name: ml, version: 1.0.0}}}}`)
+	setState := func(state infra.AddonState) {
+		must(t, kube.Status().Patch(t.Context(), admins, client.RawPatch(client.Merge.Type(), fmt.Appendf(nil, `{"status":{"atProvider":{"state":%q}}}`, state))))
+	}
+	setState(infra.AddonReady)
+	f.awaitStatus(func(s *infra.ControlPlaneObservation) bool {
+		return slices.Equal(s.RoutedHosts, []string{"c.ml.example.com"})
+	})
+	setState(infra.AddonConflict)
 	f.awaitGone(&networkingv1.Ingress{ObjectMeta: f.meta(partIngress)})
 }

@@ -10,11 +10,9 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	runtimeevent "sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
@@ -115,7 +113,7 @@ func (e *external) forget(key client.ObjectKey) {
 
 // forgetOnDelete also covers a ControlPlane that is orphaned, for which Delete is never called.
 func (e *external) forgetOnDelete() handler.EventHandler {
-	return handler.Funcs{DeleteFunc: func(_ context.Context, gone runtimeevent.DeleteEvent, _ workqueue.TypedRateLimitingInterface[reconcile.Request]) {
+	return handler.Funcs{DeleteFunc: func(_ context.Context, gone runtimeevent.DeleteEvent, _ setup.Queue) {
 		e.forget(client.ObjectKeyFromObject(gone.Object))
 	}}
 }

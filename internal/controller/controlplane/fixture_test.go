@@ -69,8 +69,9 @@ func start() (err error) {
 		return err
 	}
 	o.Resync = time.Hour
+	add := Setup(200 * time.Millisecond)
 	for _, s := range []scope.Scope{scope.Namespaced, scope.Cluster} {
-		if err := errors.Join(s.Index(running, mgr.GetFieldIndexer()), Setup(200*time.Millisecond)(mgr, o, s)); err != nil {
+		if err := errors.Join(s.Index(running, mgr.GetFieldIndexer()), add(mgr, o, s)); err != nil {
 			return err
 		}
 	}

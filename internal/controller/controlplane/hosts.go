@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -19,14 +18,6 @@ import (
 	"github.com/skerry-dev/skerry/internal/ledger"
 	"github.com/skerry-dev/skerry/internal/names"
 )
-
-// hostsOf lists the names that an Addon asks its ControlPlane to route.
-func hostsOf(addon client.Object) []string {
-	if addon.GetDeletionTimestamp() != nil {
-		return nil
-	}
-	return strings.FieldsFunc(addon.GetAnnotations()[infra.AnnotationRoutedHosts], func(r rune) bool { return r == ',' || r == ' ' })
-}
 
 // askedHosts returns the names that a cluster wants, its API's included, and
 // says why it can have no others.
@@ -57,7 +48,7 @@ func askedHosts(spec *infra.ControlPlaneParameters, addons []scope.Addon) (asked
 
 // observeHosts learns which names the cluster may have.
 func (e *external) observeHosts(ctx context.Context, cp scope.ControlPlane, s *snapshot) error {
-	addons, err := e.scope.Addons.Under(ctx, e.kube, client.ObjectKeyFromObject(cp))
+	addons, err := e.addonsOf(ctx, client.ObjectKeyFromObject(cp))
 	if err != nil {
 		return err
 	}
