@@ -102,7 +102,7 @@ func (s *session) install(ctx context.Context, revision int) error {
 	install.Description = describe(b.unknownValues)
 	install.PostRenderer = s.postRenderer(ctx, b, revision)
 	install.ForceConflicts, install.DisableOpenAPIValidation = true, true
-	install.WaitStrategy, install.WaitOptions, install.Timeout = kube.HookOnlyStrategy, s.waits, s.want.Timeout
+	install.WaitStrategy, install.Timeout = kube.HookOnlyStrategy, s.want.Timeout
 	if _, err := install.Run(b.chart, b.values); err != nil { //nolint:contextcheck // The session enforces ctx.
 		return fmt.Errorf("cannot install: %w", cmp.Or(s.renderErr, err))
 	}
@@ -121,7 +121,7 @@ func (s *session) upgrade(ctx context.Context, revision int) error {
 	upgrade.Description = describe(b.unknownValues)
 	upgrade.PostRenderer = s.postRenderer(ctx, b, revision)
 	upgrade.ForceConflicts, upgrade.DisableOpenAPIValidation = true, true
-	upgrade.WaitStrategy, upgrade.WaitOptions, upgrade.Timeout = kube.HookOnlyStrategy, s.waits, s.want.Timeout
+	upgrade.WaitStrategy, upgrade.Timeout = kube.HookOnlyStrategy, s.want.Timeout
 	if _, err := upgrade.Run(s.want.Name, b.chart, b.values); err != nil { //nolint:contextcheck // The session enforces ctx.
 		return fmt.Errorf("cannot upgrade: %w", cmp.Or(s.renderErr, err))
 	}

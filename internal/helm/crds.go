@@ -3,6 +3,7 @@ package helm
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,8 +14,8 @@ import (
 	"github.com/skerry-dev/skerry/internal/helm/manifest"
 )
 
-// establish applies a release's CRDs and waits until their kinds are served.
-// Helm never upgrades the bundled ones, and cannot install a rendered one
+// establish applies the CRDs that Helm would not, and waits until their kinds are
+// served. Helm never upgrades the bundled ones, and cannot install a rendered one
 // together with an object of its kind.
 func (s *session) establish(ctx context.Context, rendered, bundled []*manifest.Object) error {
 	var crds []*manifest.Object
@@ -22,7 +23,7 @@ func (s *session) establish(ctx context.Context, rendered, bundled []*manifest.O
 		crds = append(crds, o.DeepCopy())
 	}
 	for _, o := range rendered {
-		if !manifest.IsCRD(o) || manifest.IsHook(o) {
+		if manifest.IsHook(o) || !definesAny(o, rendered) {
 			continue
 		}
 		live, err := s.read(ctx, part{Object: o}.reference(), "")
@@ -40,6 +41,14 @@ func (s *session) establish(ctx context.Context, rendered, bundled []*manifest.O
 		}
 	}
 	return s.awaitKinds(ctx, crds)
+}
+
+// definesAny reports whether o is the CRD of one of the objects.
+func definesAny(o *manifest.Object, objects []*manifest.Object) bool {
+	kinds := definedKinds([]*manifest.Object{o})
+	return len(kinds) > 0 && slices.ContainsFunc(objects, func(other *manifest.Object) bool {
+		return kinds[other.GroupVersionKind().GroupKind()] != nil
+	})
 }
 
 // awaitKinds waits for discovery, which lists a kind only once its CRD is

@@ -110,7 +110,7 @@ func (s *session) repair(ctx context.Context) error {
 	}
 	var applied seal
 	for _, p := range parts {
-		live, err := s.restore(ctx, p)
+		live, err := s.restore(ctx, p, records.last().seal == "")
 		if err != nil {
 			return fmt.Errorf("cannot repair %s: %w", manifest.Name(p.Object), err)
 		}
@@ -124,10 +124,12 @@ func (s *session) repair(ctx context.Context) error {
 	return nil
 }
 
-// restore puts one part back, and returns it as it then is.
-func (s *session) restore(ctx context.Context, p part) (client.Object, error) {
+// restore puts one part back, and returns it as it then is. A CRD that was
+// just deployed is taken as it is, since applying one is costly for the server.
+func (s *session) restore(ctx context.Context, p part, justDeployed bool) (client.Object, error) {
 	live, err := s.read(ctx, p.reference(), s.want.Namespace)
-	if err != nil || p.reference().runsOnce() || (live != nil && (p.bundled || ignored(live))) {
+	trusted := p.bundled || (justDeployed && manifest.IsCRD(p.Object))
+	if err != nil || p.reference().runsOnce() || (live != nil && (trusted || ignored(live))) {
 		return live, err
 	}
 	o := p.DeepCopy()

@@ -40,6 +40,8 @@ func (s *session) postRenderer(ctx context.Context, b bundle, revision int) post
 			if err := s.rehearse(ctx, objects, bundled); err != nil {
 				return nil, err
 			}
+		} else {
+			bundled = nil // Helm has just installed them.
 		}
 		if err := s.establish(ctx, objects, bundled); err != nil {
 			return nil, err

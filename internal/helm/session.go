@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"helm.sh/helm/v4/pkg/action"
-	"helm.sh/helm/v4/pkg/kube"
 	"helm.sh/helm/v4/pkg/storage"
 	"helm.sh/helm/v4/pkg/storage/driver"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -19,6 +18,7 @@ import (
 	"k8s.io/client-go/restmapper"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // recordingGrace lets Helm record a failure after an attempt's time is up.
@@ -31,7 +31,6 @@ type session struct {
 
 	actions *action.Configuration
 	getter  *clientGetter
-	waits   []kube.WaitOption
 	// renderErr is why an isolated chart did not render, without Helm's wrapping.
 	renderErr error
 }
@@ -47,8 +46,8 @@ func (c Cluster) begin(ctx context.Context, want Release) (s *session, end func(
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(recordingGrace, cancel) })
 	end = func() { stop(); cancel() }
 
-	s = &session{Cluster: c, want: want, waits: []kube.WaitOption{kube.WithWaitContext(ctx)}}
-	err = s.configure(&rest.Config{
+	s = &session{Cluster: c, want: want}
+	err = s.configure(ctx, &rest.Config{
 		Host:           c.Config.Host,
 		Transport:      boundTransport{next: transport, done: requests},
 		QPS:            -1,
@@ -61,7 +60,12 @@ func (c Cluster) begin(ctx context.Context, want Release) (s *session, end func(
 	return s, end, nil
 }
 
-func (s *session) configure(config *rest.Config) error {
+func (s *session) configure(ctx context.Context, config *rest.Config) (err error) {
+	// A request may take as long as the attempt: applying a large CRD is slow.
+	s.Client, err = client.New(config, client.Options{Scheme: s.Client.Scheme(), Mapper: s.Client.RESTMapper()})
+	if err != nil {
+		return err
+	}
 	core, err := typedcorev1.NewForConfig(config)
 	if err != nil {
 		return err
@@ -78,6 +82,7 @@ func (s *session) configure(config *rest.Config) error {
 	if err := s.actions.Init(s.getter, s.want.Namespace, "secret"); err != nil {
 		return err
 	}
+	s.actions.KubeClient = waitingClient{s.actions.KubeClient, waiter{attempt: ctx, reader: s.Client}}
 	s.actions.Releases = storage.Init(driver.NewSecrets(boundedSecrets{core.Secrets(s.want.Namespace)}))
 	s.actions.Releases.MaxHistory = keptRevisions
 	return nil

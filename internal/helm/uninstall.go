@@ -22,14 +22,12 @@ func (c Cluster) Uninstall(ctx context.Context, r Release, hooks bool) error {
 		if exists, err := c.Exists(ctx, r); err != nil || !exists {
 			return err
 		}
-		if client, ok := s.actions.KubeClient.(*kube.Client); ok {
-			s.actions.KubeClient = forgivingClient{client}
-		}
+		s.actions.KubeClient = forgivingClient{s.actions.KubeClient}
 		uninstall := action.NewUninstall(s.actions)
 		// A delete hook cleans up after objects, which here all stay.
 		uninstall.DisableHooks = !hooks || slices.Contains(r.Edits.Keep, manifest.EveryKind)
 		uninstall.DeletionPropagation = "background"
-		uninstall.WaitStrategy, uninstall.WaitOptions, uninstall.Timeout = kube.StatusWatcherStrategy, s.waits, r.Timeout
+		uninstall.WaitStrategy, uninstall.Timeout = kube.StatusWatcherStrategy, r.Timeout
 		if _, err := uninstall.Run(r.Name); err != nil { //nolint:contextcheck // The session enforces ctx.
 			return fmt.Errorf("cannot uninstall: %w", err)
 		}
@@ -39,10 +37,10 @@ func (c Cluster) Uninstall(ctx context.Context, r Release, hooks bool) error {
 
 // forgivingClient passes over objects whose CRD is gone, and they with it. Helm
 // would refuse for ever to uninstall their release.
-type forgivingClient struct{ *kube.Client }
+type forgivingClient struct{ kube.Interface }
 
 func (c forgivingClient) Build(r io.Reader, validate bool) (kube.ResourceList, error) {
-	resources, err := c.Client.Build(r, validate)
+	resources, err := c.Interface.Build(r, validate)
 	return resources, utilerrors.FilterOut(err, func(err error) bool {
 		return strings.Contains(err.Error(), "no matches for kind")
 	})

@@ -283,3 +283,18 @@ func TestAChartRendersAlikeWhoeverChoseIt(t *testing.T) {
 		tm.wantSetting(release+"-dropped", "seen", "")
 	}
 }
+
+func TestAFailedHookIsNamed(t *testing.T) {
+	tm := newTeam(t)
+	a := tm.addon("app", tm.push("hooked", "1.0.0", map[string]string{"templates/hook.yaml": `{apiVersion: v1, kind: Pod,
+  metadata: {name: hook, annotations: {helm.sh/hook: pre-install}}, spec: {restartPolicy: Never, containers: [{name: hook, image: hook}]}}`}))
+	pod := &corev1.Pod{}
+	tm.eventually(func() error {
+		if !tm.get("hook", pod) {
+			return fmt.Errorf("the hook has not started")
+		}
+		pod.Status.Phase = corev1.PodFailed
+		return kube.Status().Update(t.Context(), pod)
+	})
+	tm.await(a, infra.AddonFailed, "Pod hook failed")
+}
