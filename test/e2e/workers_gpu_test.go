@@ -1,0 +1,83 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	virtv1 "kubevirt.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skerry-dev/skerry/internal/kubevirt"
+	"github.com/skerry-dev/skerry/internal/names"
+	standin "github.com/skerry-dev/skerry/internal/sandbox/kubevirt"
+	"github.com/skerry-dev/skerry/internal/sandbox/machine"
+	"github.com/skerry-dev/skerry/test/e2e/harness"
+)
+
+// addHost gives the namespace a host of its own, with L40S GPUs.
+func (r *workerRig) addHost(name string, gpus int64) string {
+	r.t.Helper()
+	host := standin.Host{Name: r.Name + "-" + name, Namespace: r.Name, GPUs: map[string]int64{"10DE:26B9": gpus}}.Node()
+	r.must(harness.Host().Create(r.t.Context(), host))
+	r.t.Cleanup(func() { _ = harness.Host().Delete(context.Background(), host) })
+	return host.Name
+}
+
+func TestGPUNodesAreReplacedWithoutASpareGPU(t *testing.T) {
+	t.Parallel()
+	harness.Sandbox(t).PatchCatalog("spec: {nodes: {capacityTimeout: 1s}}")
+	r := newWorkerRig(t, harness.Namespace(t), "nodeGroups: {md0: {maxReplicas: 0}}")
+	firstHost := r.addHost("a", 2)
+
+	t.Log("A VM over the namespace's quota waits, and says so.")
+	quota := &corev1.ResourceQuota{
+		ObjectMeta: metav1.ObjectMeta{Namespace: r.Name, Name: "gpus"},
+		Spec:       corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{"requests.nvidia.com/AD102GL_L40S": resource.MustParse("1")}},
+	}
+	r.must(harness.Host().Create(t.Context(), quota))
+	r.Patch(r.cluster, `
+spec:
+  addons: {gpuOperator: {enabled: true}}
+  nodeGroups:
+    md0: {minReplicas: 1, maxReplicas: 1}
+    gpu: {minReplicas: 2, maxReplicas: 2, gpus: [{name: nvidia.com/AD102GL_L40S}]}`)
+	r.waitStage("gpu", "Capacity", "exceeded quota")
+	r.Delete(quota)
+	old, plain := r.settle("gpu", 2), r.settle("md0", 1)
+
+	t.Log("A rollout whose first node advertises no GPU leaves the other alone.")
+	stop := r.countAlways(harness.Host(), r.Name, &virtv1.VirtualMachine{}, "working GPU nodes", 1, 2, func(o client.Object) bool {
+		record := kubevirt.RecordOf(o.(*virtv1.VirtualMachine))
+		return o.GetLabels()[names.LabelNodeGroup] == "gpu" && record.Proven && record.Retirement == nil
+	})
+	r.Annotate(standin.KnobFault+".gpu", string(machine.NoGPUs))
+	r.edit("gpu", "{ephemeralStorage: 30Gi}")
+	r.waitStage("gpu", "GPUDriver", "advertise its GPUs")
+	harness.Consistently(t, 3*time.Second, "the rollout to halt", func() error {
+		if vms := r.vmNames("gpu"); len(vms) != 2 || !slices.Contains(vms, old[1]) {
+			return fmt.Errorf("the VMs are %v", vms)
+		}
+		return nil
+	})
+
+	t.Log("A mended spec takes over, draining first.")
+	r.Annotate(standin.KnobFault+".gpu", "")
+	r.edit("gpu", "{ephemeralStorage: 40Gi}")
+	rolled := r.settle("gpu", 2, old...)
+	stop()
+
+	t.Log("A host drain migrates the ordinary VM, and replaces the others within their budget.")
+	r.guardedApp("gpu", 2)
+	r.addHost("b", 2)
+	r.must(standin.Drain(t.Context(), harness.Host().Config, firstHost))
+	r.settle("gpu", 2, rolled...)
+	if now := r.settle("md0", 1); !slices.Equal(now, plain) {
+		t.Errorf("the ordinary VM %v was replaced by %v", plain, now)
+	}
+}
