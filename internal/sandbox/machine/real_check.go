@@ -11,8 +11,6 @@ import (
 	"strings"
 )
 
-const installHint = "on Debian or Ubuntu: apt-get install containerd runc containernetworking-plugins busybox-static iproute2 iptables conntrack e2fsprogs"
-
 // hostPrograms are the programs of this machine that real machines borrow.
 type hostPrograms struct {
 	containerd, busybox, mkfs string
@@ -35,20 +33,36 @@ func Check() error {
 	return checkCgroups()
 }
 
+// MissingPackages names the Debian packages that real machines need and this machine lacks.
+func MissingPackages() []string {
+	_, missing := lookForPrograms()
+	return missing
+}
+
 func findHostPrograms() (hostPrograms, error) {
-	var missing []string
-	find := func(name string) string {
+	host, missing := lookForPrograms()
+	if len(missing) > 0 {
+		return host, fmt.Errorf("real machines need what Debian and Ubuntu call %s", strings.Join(missing, ", "))
+	}
+	return host, nil
+}
+
+func lookForPrograms() (host hostPrograms, missing []string) {
+	find := func(name, debianPackage string) string {
 		for _, candidate := range []string{name, "/usr/sbin/" + name, "/sbin/" + name} {
 			if path, err := exec.LookPath(candidate); err == nil {
 				return path
 			}
 		}
-		missing = append(missing, name)
+		missing = append(missing, debianPackage)
 		return ""
 	}
-	host := hostPrograms{containerd: find("containerd"), busybox: find("busybox"), mkfs: find("mkfs.ext4")}
-	for _, name := range []string{"ctr", "runc", "ip", "iptables", "unshare", "pivot_root", "setsid"} {
-		find(name)
+	host = hostPrograms{containerd: find("containerd", "containerd"), busybox: find("busybox", "busybox-static"), mkfs: find("mkfs.ext4", "e2fsprogs")}
+	for name, debianPackage := range map[string]string{
+		"ctr": "containerd", "runc": "runc", "ip": "iproute2", "iptables": "iptables", "conntrack": "conntrack",
+		"unshare": "util-linux", "pivot_root": "util-linux", "setsid": "util-linux",
+	} {
+		find(name, debianPackage)
 	}
 	for _, dir := range []string{"/opt/cni/bin", "/usr/libexec/cni", "/usr/lib/cni"} {
 		if _, err := os.Stat(filepath.Join(dir, "bridge")); err == nil {
@@ -56,15 +70,13 @@ func findHostPrograms() (hostPrograms, error) {
 		}
 	}
 	if host.cni == "" {
-		missing = append(missing, "the CNI plugins")
+		missing = append(missing, "containernetworking-plugins")
 	}
 	if host.busybox != "" && !isStatic(host.busybox) {
-		missing = append(missing, "a static busybox")
+		missing = append(missing, "busybox-static")
 	}
-	if len(missing) > 0 {
-		return host, fmt.Errorf("real machines need %s (%s)", strings.Join(missing, ", "), installHint)
-	}
-	return host, nil
+	slices.Sort(missing)
+	return host, slices.Compact(missing)
 }
 
 func isStatic(program string) bool {

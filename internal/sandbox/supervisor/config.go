@@ -42,6 +42,8 @@ type config struct {
 	Etcd             string
 	Crossplane       string
 	CrossplaneModule string
+	// Overlay, if set, is laid over /usr inside the sandbox.
+	Overlay string
 }
 
 func (c config) has(part string) bool { return !slices.Contains(c.Without, part) }
@@ -55,9 +57,9 @@ const (
 
 // A report is a line from the supervisor to the command that starts it.
 type report struct {
-	Step  string `json:"step,omitempty"`
-	Error string `json:"error,omitempty"`
-	Ready bool   `json:"ready,omitempty"`
+	Step  string           `json:"step,omitempty"`
+	Error string           `json:"error,omitempty"`
+	Ready *control.Sandbox `json:"ready,omitempty"`
 }
 
 // cgroup names that of a sandbox's real machines.

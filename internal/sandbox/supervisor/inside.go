@@ -48,6 +48,11 @@ func (s *supervisor) mount() error {
 	if err := syscall.Mount("proc", "/proc", "proc", syscall.MS_NOSUID|syscall.MS_NODEV|syscall.MS_NOEXEC, ""); err != nil {
 		return err
 	}
+	if s.Overlay != "" {
+		if err := syscall.Mount("overlay", "/usr", "overlay", syscall.MS_RDONLY, "lowerdir="+s.Overlay+":/usr"); err != nil {
+			s.step("Doing without the packages that were fetched, which cannot be laid over /usr: " + err.Error())
+		}
+	}
 	resolver := s.Dir.Run("resolv.conf")
 	if err := os.WriteFile(resolver, fmt.Appendln(nil, "nameserver", network.Gateway), 0o600); err != nil {
 		return err

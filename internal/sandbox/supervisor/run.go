@@ -64,7 +64,7 @@ func Run(ctx context.Context, dir control.Dir) error {
 		err = errors.Join(err, s.running.Wait())
 		return errors.Join(err, s.reports.Encode(report{Error: err.Error()}))
 	}
-	_ = s.reports.Encode(report{Ready: true})
+	_ = s.reports.Encode(report{Ready: &s.State})
 	return errors.Join(s.running.Wait(), machine.Sweep(cgroup(dir)))
 }
 
@@ -73,6 +73,9 @@ func (s *supervisor) start(life context.Context) error {
 	ctx, cancel := context.WithTimeout(life, startTimeout)
 	defer cancel()
 	if err := s.enter(); err != nil {
+		return err
+	}
+	if err := s.chooseMachines(); err != nil {
 		return err
 	}
 	s.step("Starting the host's etcd and API server")

@@ -34,7 +34,7 @@ func Up(ctx context.Context, store *programs.Store, o Options, progress io.Write
 	reports, err := c.launch(lock)
 	if err = errors.Join(err, lock.Close()); err == nil {
 		defer context.AfterFunc(ctx, func() { _ = reports.Close() })()
-		err = follow(reports, progress)
+		err = c.follow(reports, progress)
 	}
 	if err == nil {
 		err = c.State.Save()
@@ -131,7 +131,7 @@ func namespaces() *syscall.SysProcAttr {
 	return attr
 }
 
-func follow(reports io.Reader, progress io.Writer) error {
+func (c *config) follow(reports io.Reader, progress io.Writer) error {
 	for decoder := json.NewDecoder(reports); ; {
 		var r report
 		switch err := decoder.Decode(&r); {
@@ -139,7 +139,10 @@ func follow(reports io.Reader, progress io.Writer) error {
 			return errors.New("the start was interrupted")
 		case r.Error != "":
 			return errors.New(r.Error)
-		case r.Ready:
+		case r.Ready != nil:
+			// Inside, the supervisor knows itself only as process 1.
+			r.Ready.PID = c.State.PID
+			c.State = *r.Ready
 			return nil
 		}
 		_, _ = fmt.Fprintln(progress, r.Step)

@@ -1,0 +1,19 @@
+# What `make demo` applies: one worker, and a GPU group that waits at zero.
+apiVersion: skerry.dev/v1alpha1
+kind: KubernetesCluster
+metadata:
+  name: demo
+spec:
+  nodeGroups:
+    workers:
+      minReplicas: 1
+    gpu:
+      maxReplicas: 2
+      gpus:
+        - name: nvidia.com/AD102GL_L40S
+      # With this, only pods that ask for a GPU come here.
+      taints:
+        - {key: nvidia.com/gpu, effect: NoSchedule}
+      scaleDownAfter: 2s
+  addons:
+    gpuOperator: {enabled: true}
