@@ -131,6 +131,7 @@ func (c ControlPlane) APIServer(name string, flags ...string) process.Spec {
 		"--requestheader-group-headers=X-Remote-Group",
 		"--requestheader-extra-headers-prefix=X-Remote-Extra-",
 		"--shutdown-watch-termination-grace-period=1s",
+		"--etcd-count-metric-poll-period=0", "--etcd-db-metric-poll-interval=0",
 		// On two cores, fair queueing costs more than it saves.
 		"--enable-priority-and-fairness=false",
 	)
