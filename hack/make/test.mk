@@ -1,9 +1,9 @@
-.PHONY: test test-unit test-e2e build-e2e
+.PHONY: test test-unit test-e2e test-long build-e2e
 
 # RUN selects tests by name, as `go test -run` does.
 RUN ?= .
 # Each parallel test runs a control plane or more.
-E2E_PARALLEL ?= 4
+E2E_PARALLEL ?= 6
 GO_TEST := go test -ldflags '-s -w'
 
 test: test-unit test-e2e ## Run the unit, integration and end-to-end tests.
@@ -14,5 +14,8 @@ test-unit: ## Run the unit and integration tests.
 test-e2e: build-e2e ## Run the end-to-end tests, in a sandbox or on SKERRY_HOST_KUBECONFIG.
 	hack/e2e -test.run '$(RUN)' -test.parallel $(E2E_PARALLEL)
 
+test-long: ## Run the end-to-end tests, the slow ones included.
+	$(MAKE) test-e2e TAGS=long
+
 build-e2e: build
-	$(GO_TEST) -c -o bin/e2e.test ./test/e2e
+	$(GO_TEST) -tags '$(TAGS)' -c -o bin/e2e.test ./test/e2e

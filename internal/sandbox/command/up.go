@@ -13,13 +13,14 @@ import (
 )
 
 type upCommand struct {
-	Machines     string   `default:"auto" enum:"auto,real,simulated" help:"The kind of machine behind each VM: ${enum}. Real ones need root."`
-	Without      []string `enum:"kamaji,kubevirt,crossplane,cozystack,ml,nova,ovh" env:"SKERRY_SANDBOX_WITHOUT" placeholder:"PART" help:"Leave out a stand-in, Crossplane with Skerry, or an optional package: ${enum}."`
-	HostNode     bool     `help:"Join a real machine to the host, so that the host can run pods."`
-	Providers    int      `default:"1" help:"Replicas of the provider. Two or more elect a leader."`
-	ProviderFlag []string `sep:"none" placeholder:"FLAG" help:"A further flag for the provider."`
-	Lifeline     bool     `help:"End the sandbox when standard input closes."`
-	Quiet        bool     `help:"Print only downloads and errors."`
+	Machines       string   `default:"auto" enum:"auto,real,simulated" help:"The kind of machine behind each VM: ${enum}. Real ones need root."`
+	Without        []string `enum:"kamaji,kubevirt,crossplane,cozystack,ml,nova,ovh" env:"SKERRY_SANDBOX_WITHOUT" placeholder:"PART" help:"Leave out a stand-in, Crossplane with Skerry, or an optional package: ${enum}."`
+	HostNode       bool     `help:"Join a real machine to the host, so that the host can run pods."`
+	Providers      int      `default:"1" help:"Replicas of the provider. Two or more elect a leader."`
+	ProviderFlag   []string `sep:"none" placeholder:"FLAG" help:"A further flag for the provider."`
+	CrossplaneFlag []string `sep:"none" placeholder:"FLAG" help:"A further flag for Crossplane's core."`
+	Lifeline       bool     `help:"End the sandbox when standard input closes."`
+	Quiet          bool     `help:"Print only downloads and errors."`
 }
 
 func (u upCommand) Run(c *call) error {
@@ -44,7 +45,7 @@ func (u upCommand) start(c *call, progress io.Writer) (*control.Sandbox, error) 
 		return nil, err
 	}
 	return supervisor.Up(c.ctx, store, supervisor.Options{
-		Dir: c.dir, Machines: u.Machines, Without: u.Without, HostNode: u.HostNode, Lifeline: u.Lifeline,
+		Dir: c.dir, Machines: u.Machines, Without: u.Without, HostNode: u.HostNode, Lifeline: u.Lifeline, CrossplaneFlags: u.CrossplaneFlag,
 		Skerry: crossplane.Skerry{Source: store.Source, Bin: bin(), Without: u.Without, Providers: u.Providers, ProviderFlags: u.ProviderFlag},
 	}, progress)
 }

@@ -37,6 +37,8 @@ type Installation struct {
 	Dir string
 	// Program is Crossplane's core, and Module its source.
 	Program, Module string
+	// Flags are added to the core's.
+	Flags []string
 }
 
 // Start does what Crossplane's chart would, without webhooks.
@@ -65,10 +67,10 @@ func (i Installation) Start(ctx context.Context) error {
 	}
 	i.Processes.Ensure(process.Spec{
 		Name: "crossplane/core", Path: i.Program, Env: append(core, "TLS_CLIENT_CERTS_DIR="+certs, "GOGC=300"),
-		Args: []string{
+		Args: append([]string{
 			"core", "start", "--enable-webhooks=false", "--package-runtime=External",
 			"--xpkg-cache-dir=" + i.Dir, "--metrics-port=9090", "--health-probe-port=9091",
-		},
+		}, i.Flags...),
 	})
 	i.Processes.Ensure(process.Spec{Name: "crossplane/rbac-manager", Path: i.Program, Env: rbac, Args: []string{"rbac", "start"}})
 	return nil

@@ -30,8 +30,9 @@ type Options struct {
 	// HostNode joins a real machine to the host, on which its own pods then run.
 	HostNode bool
 	// Lifeline ends the sandbox when standard input closes.
-	Lifeline bool
-	Skerry   crossplane.Skerry
+	Lifeline        bool
+	CrossplaneFlags []string
+	Skerry          crossplane.Skerry
 }
 
 // A config is all that the supervisor is told. It looks nothing up itself.

@@ -104,7 +104,7 @@ func (s *supervisor) startCrossplane(ctx context.Context) error {
 	}
 	installation := crossplane.Installation{
 		Host: s.host, Client: s.client, Processes: s.processes,
-		Dir: s.Dir.Run("crossplane"), Program: s.Crossplane, Module: s.CrossplaneModule,
+		Dir: s.Dir.Run("crossplane"), Program: s.Crossplane, Module: s.CrossplaneModule, Flags: s.CrossplaneFlags,
 	}
 	s.step("Starting Crossplane")
 	if err := installation.Start(ctx); err != nil {

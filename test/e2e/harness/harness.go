@@ -29,6 +29,10 @@ var (
 	sandbox        *control.Sandbox
 )
 
+// HastyEdits is a flag for Main. Tests make in a minute the edits that take a
+// team days, for which Crossplane would throttle their clusters.
+const HastyEdits = "--crossplane-flag=--circuit-breaker-burst=2000"
+
 // Main is a package's TestMain. Flags go to `skerry-sandbox up`.
 func Main(m *testing.M, flags ...string) {
 	flag.Parse()
