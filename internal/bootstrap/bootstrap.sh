@@ -39,8 +39,9 @@ fi
 begin join
 attempts=20
 until
-	# Cilium replaces kube-proxy, so some images leave conntrack out.
-	kubeadm join --config /etc/skerry/join.yaml --ignore-preflight-errors FileExisting-conntrack >/run/skerry-join 2>&1
+	# Cilium replaces kube-proxy, so some images leave conntrack out. kubeadm
+	# 1.30 demands crictl, and a worker's join does not use it.
+	kubeadm join --config /etc/skerry/join.yaml --ignore-preflight-errors FileExisting-conntrack,FileExisting-crictl >/run/skerry-join 2>&1
 do
 	cat /run/skerry-join
 	report "$(grep -E '\[ERROR|^error|not found' /run/skerry-join | tail -n 1)"
