@@ -27,24 +27,41 @@ import (
 	"github.com/skerry-dev/skerry/internal/sandbox/programs"
 )
 
-func BenchmarkFunction(b *testing.B) {
-	store, err := programs.Open(os.Stderr)
+// production starts our function, and returns a cluster with most addons.
+func production(b *testing.B) (fnv1.FunctionRunnerServiceClient, map[string]any) {
+	source, err := programs.FindSource()
 	must(b, err)
-	templating, err := store.Tool(b.Context(), programs.GoTemplating)
-	must(b, err)
-	ours, theirs := start(b, filepath.Join(store.Source, "bin", "function-cluster"), "--metrics-address=0"), start(b, templating)
-
-	path := filepath.Join(store.Source, "examples", "clusters", "production.yaml")
+	path := filepath.Join(source, "examples", "clusters", "production.yaml")
 	if folder := os.Getenv("SKERRY_MANIFESTS"); folder != "" {
 		path = filepath.Join(folder, "accepted", "hikube-production.yaml")
 	}
 	objects, err := render.Read(b.Context(), path, nil, "team", b.Logf)
 	must(b, err)
-	composite := objects[len(objects)-1].Object
+	return start(b, filepath.Join(source, "bin", "function-cluster"), "--metrics-address=0"), objects[len(objects)-1].Object
+}
 
-	request := requestFor(b, composite)
+func BenchmarkNodeGroups(b *testing.B) {
+	ours, composite := production(b)
+	groups := composite["spec"].(map[string]any)["nodeGroups"].(map[string]any)
+	group := groups[slices.Max(slices.Collect(maps.Keys(groups)))]
+	for _, size := range []int{len(groups), 16, 32, 64} {
+		for i := len(groups); i < size; i++ {
+			groups[fmt.Sprint("group", i)] = group
+		}
+		b.Run(fmt.Sprint(size), timed(ours, requestFor(b, composite)))
+	}
+}
+
+func BenchmarkAgainstTemplating(b *testing.B) {
+	store, err := programs.Open(os.Stderr)
+	must(b, err)
+	program, err := store.Tool(b.Context(), programs.GoTemplating)
+	must(b, err)
+	theirs := start(b, program)
+	ours, composite := production(b)
+
+	request, templated := requestFor(b, composite), requestFor(b, composite)
 	composed := call(b, ours, request)
-	templated := requestFor(b, composite)
 	templated.Input = encode(b, map[string]any{
 		"apiVersion": "gotemplating.fn.crossplane.io/v1beta1", "kind": "GoTemplate",
 		"source": "Inline", "inline": map[string]any{"template": templateOf(b, composed)},
@@ -52,18 +69,8 @@ func BenchmarkFunction(b *testing.B) {
 	if diff := cmp.Diff(specs(composed), specs(call(b, theirs, templated))); diff != "" {
 		b.Fatalf("the template composes other resources (-ours +theirs):\n%s", diff)
 	}
-	b.Run("production/skerry", timed(ours, request))
-	b.Run("production/go-templating", timed(theirs, templated))
-
-	spec := composite["spec"].(map[string]any)
-	groups := spec["nodeGroups"].(map[string]any)
-	group := groups[slices.Max(slices.Collect(maps.Keys(groups)))]
-	for _, size := range []int{4, 16, 64} {
-		for i := len(groups); i < size; i++ {
-			groups[fmt.Sprint("group", i)] = group
-		}
-		b.Run(fmt.Sprint(size, "_groups"), timed(ours, requestFor(b, composite)))
-	}
+	b.Run("skerry", timed(ours, request))
+	b.Run("go-templating", timed(theirs, templated))
 }
 
 // templateOf writes out what our function composed. Such a template has
