@@ -14,7 +14,7 @@ const (
 	// RequestTimeout is the longest that a tenant may take over an answer.
 	RequestTimeout = 20 * time.Second
 	// MaxResponseBytes is the most that is read of one answer.
-	MaxResponseBytes = 64 << 20
+	MaxResponseBytes = 16 << 20
 )
 
 // Bound returns a copy of config whose requests end in time, and whose answers

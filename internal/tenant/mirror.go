@@ -19,6 +19,8 @@ const (
 	watchSeconds = 600
 	firstRetry   = 250 * time.Millisecond
 	longestRetry = 5 * time.Second
+	// oversizeRetry follows an answer that was cut off, which is costly to read.
+	oversizeRetry = 30 * time.Second
 )
 
 type object interface {
@@ -89,6 +91,9 @@ func (m *mirror[T]) run(ctx context.Context, tried func()) {
 		}
 		if time.Since(began) > longestRetry {
 			delay = firstRetry
+		}
+		if tooLarge(err) {
+			delay = oversizeRetry
 		}
 		select {
 		case <-ctx.Done():

@@ -36,7 +36,7 @@ func Each[List, Item runtime.Object](
 	options := metav1.ListOptions{FieldSelector: fields, Limit: pageSize}
 	for range maxPages {
 		page, err := list(ctx, options)
-		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge && options.Limit > 1 {
+		if tooLarge(err) && options.Limit > 1 {
 			options.Limit = max(options.Limit/5, 1)
 			continue
 		}
@@ -51,4 +51,9 @@ func Each[List, Item runtime.Object](
 		}
 	}
 	return "", ErrEndless
+}
+
+func tooLarge(err error) bool {
+	_, cutOff := errors.AsType[*http.MaxBytesError](err)
+	return cutOff
 }

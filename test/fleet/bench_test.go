@@ -45,8 +45,10 @@ func BenchmarkScaleUp(b *testing.B) {
 
 func BenchmarkFleet(b *testing.B) {
 	const nodes, addons = 10, 3
+	// On a busy machine it could miss a renewal. A graceful restart frees the lease at once anyway.
+	const alone = "--leader-election=false"
 	r := newRig(b)
-	p := r.startProvider(b)
+	p := r.startProvider(b, alone)
 	have := 0
 	for _, size := range []int{*clusters / 10, *clusters} {
 		used := p.cpu(b)
@@ -65,14 +67,14 @@ func BenchmarkFleet(b *testing.B) {
 		})
 	}
 	p.saveProfile(b, "fleet-heap", "heap")
-	p.saveProfile(b, "fleet-cpu", "profile?seconds=60")
+	p.saveProfile(b, "fleet-cpu", "profile?seconds=30")
 
 	b.Run("restart", func(b *testing.B) {
 		before := r.versions(b)
 		p.stop(b, syscall.SIGTERM)
 		r.takeTenantWrites()
 		began := time.Now()
-		p := r.startProvider(b)
+		p := r.startProvider(b, alone)
 		p.awaitCaughtUp(b, have)
 		b.ReportMetric(0, "ns/op")
 		b.ReportMetric(time.Since(began).Seconds(), "caught-up-s")

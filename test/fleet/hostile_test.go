@@ -52,7 +52,7 @@ func (r *rig) stream(t testing.TB, cluster, _ string) {
 	chunk := bytes.Repeat([]byte(" "), 1<<20)
 	r.door(cluster).misbehave(func(w http.ResponseWriter, _ *http.Request) bool {
 		w.Header().Set("Content-Type", "application/json")
-		for range 1024 { // Sixteen times what is ever read.
+		for range 1024 { // Far more than is ever read.
 			if _, err := w.Write(chunk); err != nil {
 				break
 			}
