@@ -15,6 +15,10 @@ linters:
     presets:
       # Close, Flush and printing, whose failure leaves nothing to do.
       - std-error-handling
+    rules:
+      # The cluster-scoped managed resources are of this shape on purpose.
+      - linters: [staticcheck]
+        text: resource.LegacyManaged is deprecated
 formatters:
   enable:
     - gofmt

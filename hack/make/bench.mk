@@ -6,7 +6,7 @@ SEED ?= 1
 CLUSTERS ?= 200
 REST ?= 5m
 
-LONG_TEST := SKERRY_NO_BUILD=1 go test -ldflags '-s -w' -count 1 -timeout 2h -v
+LONG_TEST := SKERRY_NO_BUILD=1 go test -vet=off -ldflags '-s -w' -count 1 -timeout 2h -v
 BENCH := $(LONG_TEST) -run '^$$'
 
 test-faults: build ## Break the sandbox FAULTS times while clusters are created, changed and deleted.

@@ -2,4 +2,4 @@
 
 # With SKERRY_CHART_DIR, the charts are read from that folder and not downloaded.
 verify-charts: ## Render every real chart with Skerry's values, for each Kubernetes minor.
-	go test -ldflags '-s -w' -tags realcharts -count 1 -timeout 20m ./test/charts
+	go test -vet=off -ldflags '-s -w' -tags realcharts -count 1 -timeout 20m ./test/charts

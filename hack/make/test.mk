@@ -4,7 +4,8 @@
 RUN ?= .
 # Each parallel test runs a control plane or more.
 E2E_PARALLEL ?= 6
-GO_TEST := go test -ldflags '-s -w'
+# CI vets in a step of its own.
+GO_TEST := go test -vet=off -ldflags '-s -w'
 
 test: test-unit test-e2e ## Run the unit, integration and end-to-end tests.
 

@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -102,7 +103,8 @@ func render(job renderJob, lookup func(apiVersion, kind, namespace, name string)
 	revision, _ := job.Release["Revision"].(float64)
 	job.Release["Revision"], scope["Release"] = int(revision), job.Release
 
-	files, err := engine.Engine{CustomTemplateFuncs: template.FuncMap{"lookup": lookup}}.Render(c, scope)
+	// The parent bounds this process, so it needs no deadline of its own.
+	files, err := engine.Engine{CustomTemplateFuncs: template.FuncMap{"lookup": lookup}}.RenderWithContext(context.Background(), c, scope)
 	if err != nil {
 		return "", err
 	}

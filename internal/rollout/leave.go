@@ -75,7 +75,7 @@ func (p *planner) mayGo(m *Machine) (bool, string) {
 	}
 	limit := p.drainLimit(m.Retirement.Reason)
 	expired := limit > 0 && p.passed(m.Retirement.At.Add(limit))
-	if !p.reachable && !(expired && awaited(m.Retirement.Reason)) {
+	if !p.reachable && (!expired || !awaited(m.Retirement.Reason)) {
 		return false, "it cannot be drained while the tenant API does not answer"
 	}
 	if m.Instance.State != Running || m.restarted() || p.kubeletDead(m) {

@@ -72,7 +72,7 @@ func waitsFor(s *snapshot, p *plan, wasReady bool) string {
 		return kamajiProgress(s.tcp)
 	case s.pki.Fault != nil && (power == infra.PowerAwake || s.access.CredentialsSecret != ""):
 		return s.pki.Fault.Error()
-	case !p.inForce() && !(wasReady && p.record == s.record):
+	case !p.inForce() && (!wasReady || p.record != s.record):
 		// At the same generation, backends and credentials follow the cluster without unsettling it.
 		return "its new spec is being applied"
 	case power == infra.PowerAwake && s.spec.OIDC != nil && s.survey == nil && !wasReady:

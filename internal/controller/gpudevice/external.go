@@ -58,7 +58,7 @@ func (e *external) Observe(ctx context.Context, device scope.GPUDevice) (managed
 	}
 	// A GPUDevice owns no object, only a line in a shared one. So there is
 	// nothing to create, and Update takes the hold.
-	return managed.ExternalObservation{
+	return managed.ExternalObservation{ //nolint:nilerr // A refusal is a condition, not a failure.
 		ResourceExists:   true,
 		ResourceUpToDate: refusal != nil || equality.Semantic.DeepEqual(kubevirt, wanted),
 	}, nil

@@ -103,13 +103,15 @@ func (k *kubelet) stopUnused(key client.ObjectKey, running revisions, pods []cor
 
 // probe asks a process only until it is first ready, so one that hangs later stays so.
 func (k *kubelet) probe(ctx context.Context, rev *revision) (ready, starting bool) {
-	for _, p := range k.Processes.List(rev.name) {
-		if p.PID != 0 && p.PID != rev.readyPID && rev.Ready(ctx) == nil {
-			rev.readyPID = p.PID
-		}
-		return p.PID != 0 && p.PID == rev.readyPID, p.PID != 0
+	running := k.Processes.List(rev.name)
+	if len(running) == 0 || running[0].PID == 0 {
+		return false, false
 	}
-	return false, false
+	pid := running[0].PID
+	if pid != rev.readyPID && rev.Ready(ctx) == nil {
+		rev.readyPID = pid
+	}
+	return pid == rev.readyPID, true
 }
 
 func (k *kubelet) report(ctx context.Context, pod *corev1.Pod, status corev1.PodStatus) error {
