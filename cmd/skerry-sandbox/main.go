@@ -1,3 +1,5 @@
+//go:build linux
+
 // Command skerry-sandbox runs a whole Skerry host on one Linux machine.
 package main
 
