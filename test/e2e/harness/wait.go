@@ -81,13 +81,15 @@ func ready(object client.Object) error {
 	if condition.Status != metav1.ConditionTrue {
 		return fmt.Errorf("%s: %s", condition.Reason, cmp.Or(status.Message, condition.Message))
 	}
-	observed := cmp.Or(status.ObservedGeneration, condition.ObservedGeneration)
 	// A claim's status is a copy, which counts its composite's generations.
 	if object.GetObjectKind().GroupVersionKind().Kind == "KubernetesClusterClaim" {
-		observed = condition.ObservedGeneration
+		status.ObservedGeneration = 0
 	}
-	if observed != 0 && observed != object.GetGeneration() {
-		return fmt.Errorf("generation %d is Ready, but the spec is at %d", observed, object.GetGeneration())
+	// Crossplane writes a composite's status first, and its conditions after.
+	for _, observed := range []int64{status.ObservedGeneration, condition.ObservedGeneration} {
+		if observed != 0 && observed != object.GetGeneration() {
+			return fmt.Errorf("generation %d is Ready, but the spec is at %d", observed, object.GetGeneration())
+		}
 	}
 	return nil
 }
