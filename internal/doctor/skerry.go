@@ -48,7 +48,8 @@ func checkCrossplane(ctx context.Context, e *exam) (string, error) {
 		return "its kinds are served; it runs from no Deployment here", err
 	}
 	core := cores.Items[0]
-	running := core.Labels["app.kubernetes.io/version"]
+	image, _, _ := strings.Cut(core.Spec.Template.Spec.Containers[0].Image, "@")
+	running := image[strings.LastIndex(image, ":")+1:]
 	if v, err := version.ParseGeneric(running); err == nil && v.LessThan(oldestCrossplane) {
 		e.note(Failed, "Crossplane is "+running, remedy)
 	}

@@ -40,12 +40,13 @@ func (r Real) writeRoot(root string, spec Spec, config cloudConfig, host hostPro
 		kubeletFlags = "--fail-cgroupv1=false"
 	}
 	files := map[string]string{
-		"etc/machine-id":                             strings.ReplaceAll(string(uuid.NewUUID()), "-", "") + "\n",
-		"etc/resolv.conf":                            fmt.Sprintf("nameserver %s\n", r.Resolver),
-		"etc/default/kubelet":                        fmt.Sprintf("KUBELET_EXTRA_ARGS=%s\n", kubeletFlags),
-		"etc/sandbox/cloud-init.sh":                  cloudInit,
-		"etc/sandbox/images.tar":                     string(images),
-		"etc/containerd/certs.d/_default/hosts.toml": fmt.Sprintf("server = %q\n", "http://"+r.Registry),
+		"etc/machine-id":            strings.ReplaceAll(string(uuid.NewUUID()), "-", "") + "\n",
+		"etc/resolv.conf":           fmt.Sprintf("nameserver %s\n", r.Resolver),
+		"etc/default/kubelet":       fmt.Sprintf("KUBELET_EXTRA_ARGS=%s\n", kubeletFlags),
+		"etc/sandbox/cloud-init.sh": cloudInit,
+		"etc/sandbox/images.tar":    string(images),
+		// containerd 1.6 passes over a file without a host table.
+		"etc/containerd/certs.d/_default/hosts.toml": fmt.Sprintf("server = %q\n[host.%[1]q]\n", "http://"+r.Registry),
 	}
 	err = fs.WalkDir(guestFiles, "guest/root", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {

@@ -54,7 +54,9 @@ profiles:
                 - matchFields: [{key: metadata.name, operator: In, values: [` + hostNode + `]}]
 `
 
-const olderKubelet = `[{"op": "remove", "path": "/crashLoopBackOff"}, {"op": "remove", "path": "/imagePullCredentialsVerificationPolicy"}]`
+// olderKubelet undoes the defaults that are too new for this kubelet, or for a machine with cgroup v1.
+const olderKubelet = `[{"op": "remove", "path": "/crashLoopBackOff"}, {"op": "remove", "path": "/imagePullCredentialsVerificationPolicy"},
+	{"op": "remove", "path": "/failCgroupV1"}]`
 
 // joinHostNode gives the host a node that runs its pods.
 func (s *supervisor) joinHostNode(life, ctx context.Context) error {
