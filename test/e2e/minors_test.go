@@ -1,0 +1,56 @@
+//go:build long
+
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/skerry-dev/skerry/apis/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/catalog"
+	"github.com/skerry-dev/skerry/internal/kamaji"
+	"github.com/skerry-dev/skerry/test/e2e/harness"
+)
+
+func TestAnUpgradeVisitsEveryMinorAndReplacesNodesOnce(t *testing.T) {
+	t.Parallel()
+	harness.Sandbox(t).NeedMinors("v1.32", "v1.33", "v1.34")
+	ns := harness.Namespace(t)
+	kc := ns.Cluster("demo", "version: v1.32\n"+singleNode)
+	ns.WaitReady(kc)
+	tcp := &kamaji.TenantControlPlane{ObjectMeta: metav1.ObjectMeta{Namespace: ns.Name, Name: controlPlaneBehind(t, ns, "demo").Name}}
+
+	ns.Patch(kc, "spec: {version: v1.34}")
+	var visited []string
+	kubelets := map[string]string{}
+	harness.Eventually(t, "the upgrade", func() error {
+		// VMs are read first: the control plane can only have moved on since.
+		vms := ns.VMs()
+		ns.Get(tcp.Name, tcp)
+		if minor := catalog.Minor(tcp.Spec.Kubernetes.Version); !slices.Contains(visited, minor) {
+			visited = append(visited, minor)
+		}
+		for _, vm := range vms {
+			kubelets[vm.Name] = catalog.Minor(vm.Labels["skerry.dev/version"])
+			if running := catalog.Minor(tcp.Status.Kubernetes.Version.Version); kubelets[vm.Name] > running {
+				t.Fatalf("%s runs %s under a control plane at %s", vm.Name, kubelets[vm.Name], running)
+			}
+		}
+		if status := ns.Status(kc); status.Phase != v1alpha1.ClusterReady || status.ObservedGeneration != kc.GetGeneration() {
+			return fmt.Errorf("it is %s: %s", status.Phase, status.Message)
+		}
+		return nil
+	})
+	if !slices.Contains(visited, "v1.33") || len(kubelets) != 2 {
+		t.Errorf("the control plane visited %v and the VMs were %v; want v1.33 on the way and one replacement", visited, kubelets)
+	}
+	if version := ns.Tenant("demo").WaitNodes(t, 1)[0].Status.NodeInfo.KubeletVersion; catalog.Minor(version) != "v1.34" {
+		t.Errorf("the node runs %s", version)
+	}
+	if err := ns.TryPatch(kc, "spec: {version: v1.33}"); err == nil {
+		t.Error("a downgrade was accepted")
+	}
+}
