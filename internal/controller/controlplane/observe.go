@@ -60,6 +60,8 @@ type snapshot struct {
 	survey     *survey.Answer
 }
 
+func (s *snapshot) hasCredentials() bool { return s.tcp != nil && s.pki.Fault == nil }
+
 func (e *external) observe(ctx context.Context, cp scope.ControlPlane) (*snapshot, error) {
 	s := &snapshot{place: placeOf(cp), now: e.Clock.Now(), spec: cp.Parameters()}
 	var err error

@@ -165,7 +165,7 @@ func (p *plan) decideVersion(s *snapshot) {
 
 // decideKubeconfigs leaves what is published alone while there is nothing good to replace it with.
 func (p *plan) decideKubeconfigs(s *snapshot) (err error) {
-	if s.tcp == nil || s.pki.Fault != nil || s.access.Endpoint == "" {
+	if !s.hasCredentials() || s.access.Endpoint == "" {
 		return nil //nolint:nilerr // The fault is the cluster's, and shows in its status.
 	}
 	if p.kubeconfig, err = s.pki.Admin.Kubeconfig(s.name, s.access.Endpoint); err != nil {
