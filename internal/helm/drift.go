@@ -2,6 +2,7 @@ package helm
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -80,11 +81,21 @@ func (s *seal) add(ref reference, live client.Object) {
 	case !ref.bundled && !ignored(live):
 		for _, entry := range live.GetManagedFields() {
 			if entry.Manager == FieldManager && entry.FieldsV1 != nil {
-				fields += entry.FieldsV1.String()
+				fields += canonical(entry.FieldsV1.String())
 			}
 		}
 	}
 	s.sum = digest([]string{s.sum, fields})
+}
+
+// canonical orders JSON's keys. The API server lists port 80 before 443, and an
+// object that has been decoded in full lists them the other way round.
+func canonical(text string) string {
+	var decoded any
+	if json.Unmarshal([]byte(text), &decoded) != nil {
+		return text
+	}
+	return digest(decoded)
 }
 
 func (s *seal) String() string { return digest(s.sum) }

@@ -26,7 +26,7 @@ const (
   spec: {template: {spec: {restartPolicy: Never, containers: [{name: hook, image: hook}]}}}}`
 	definition = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: pets.%[1]s.example},
   spec: {group: %[1]s.example, scope: Namespaced, names: {kind: Pet, plural: pets}, versions: [{name: v1, served: true, storage: true,
-  schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {%[2]s: {type: string}}}}}}}]}}`
+  schema: {openAPIV3Schema: {type: object, properties: {status: {type: object}, spec: {type: object, properties: {%[2]s: {type: string}}}}}}}]}}`
 )
 
 func manifests(documents ...string) string {
@@ -131,7 +131,7 @@ func TestACRDAndItsObjectInstallAndUpgradeTogether(t *testing.T) {
 			var a *infra.Addon
 			for i, field := range []string{"name", "breed"} {
 				crd := fmt.Sprintf(definition, tm.apps, field)
-				pet := fmt.Sprintf("{apiVersion: %s.example/v1, kind: Pet, metadata: {name: rex}, spec: {%s: set}}", tm.apps, field)
+				pet := fmt.Sprintf("{apiVersion: %s.example/v1, kind: Pet, metadata: {name: rex}, spec: {%s: set}, status: null}", tm.apps, field)
 				content := manifests(pet, crd)
 				if folder != "manifests" {
 					content = tm.push("pets", fmt.Sprintf("%d.0.0", i+1), map[string]string{folder + "/crd.yaml": crd, "templates/pet.yaml": pet})
@@ -297,4 +297,10 @@ func TestAFailedHookIsNamed(t *testing.T) {
 		return kube.Status().Update(t.Context(), pod)
 	})
 	tm.await(a, infra.AddonFailed, "Pod hook failed")
+}
+
+func TestAReleaseWithSeveralPortsComesToRest(t *testing.T) {
+	tm := newTeam(t)
+	tm.await(tm.addon("app", manifests(
+		"{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{name: http, port: 80}, {name: https, port: 443}]}}")), infra.AddonReady)
 }

@@ -37,6 +37,9 @@ func (e Edits) Apply(o *Object) {
 	if e.Keeps(o.GetKind()) && !IsHook(o) {
 		setMetadata(o, "annotations", policyAnnotation, "keep")
 	}
+	if !IsCRD(o) {
+		dropNulls(o.Object)
+	}
 	if e.ImageMirror != "" && !IsCRD(o) {
 		mirrorContainers(o.Object, strings.TrimSuffix(e.ImageMirror, "/"))
 	}
@@ -67,6 +70,26 @@ func setMetadata(o *Object, field, key, value string) {
 		metadata[field] = entries
 	}
 	entries[key] = value
+}
+
+// dropNulls removes the empty fields that templates leave behind. The API server
+// drops them from an object that is created, but refuses a custom resource that
+// is applied with them. Among Helm values, as in a HelmRelease, null has a meaning.
+func dropNulls(node any) {
+	switch node := node.(type) {
+	case []any:
+		for _, child := range node {
+			dropNulls(child)
+		}
+	case map[string]any:
+		for key, child := range node {
+			if child == nil {
+				delete(node, key)
+			} else if key != "values" && key != "valuesObject" {
+				dropNulls(child)
+			}
+		}
+	}
 }
 
 // foldStringData moves stringData into data. The API server tracks no owner for
