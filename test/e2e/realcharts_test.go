@@ -105,6 +105,11 @@ spec:
 	t.Log("Every component upgrades.")
 	ns.Patch(stack, "spec: {tolerations: [{key: ml, operator: Exists}]}")
 	awaitAddons(t, ns, stack)
+	for _, release := range []string{"jupyterhub", "airflow", "mlflow", "kuberay-operator", "kserve-resources", "postgresql", "minio"} {
+		if addonOf(t, ns, release).Observation().Revision < 2 {
+			t.Errorf("%s was not upgraded", release)
+		}
+	}
 }
 
 // awaitAddons logs what the Addons go through until their owner is Ready.
