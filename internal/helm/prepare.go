@@ -22,7 +22,8 @@ func (f postRenderFunc) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) { ret
 // postRenderer runs at the one point where the chart is known to render and Helm
 // has changed nothing yet. It edits the objects and readies the cluster for them.
 func (s *session) postRenderer(ctx context.Context, b bundle, revision int) postrenderer.PostRenderer {
-	return postRenderFunc(func(rendered *bytes.Buffer) (*bytes.Buffer, error) {
+	return postRenderFunc(func(rendered *bytes.Buffer) (_ *bytes.Buffer, failure error) {
+		defer func() { s.renderErr = failure }()
 		objects, err := manifest.Decode(rendered.Bytes())
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the rendered objects: %w", err)

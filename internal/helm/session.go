@@ -31,7 +31,7 @@ type session struct {
 
 	actions *action.Configuration
 	getter  *clientGetter
-	// renderErr is why an isolated chart did not render, without Helm's wrapping.
+	// renderErr is why our part in rendering failed, without Helm's wrapping.
 	renderErr error
 }
 
