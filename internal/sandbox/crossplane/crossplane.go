@@ -56,7 +56,7 @@ func (i Installation) Start(ctx context.Context) error {
 	// It fails until the controller manager has put its ClusterRole together.
 	if err := kube.Retry(ctx, "crossplane core init", func() error {
 		initialize := exec.CommandContext(ctx, i.Program, "core", "init", "--enable-webhooks=false")
-		initialize.Env = append(slices.Clip(core), "CRDS_PATH="+none,
+		initialize.Env = append(slices.Concat(os.Environ(), core), "CRDS_PATH="+none,
 			"TLS_CA_SECRET_NAME=crossplane-root-ca", "TLS_CLIENT_SECRET_NAME=crossplane-tls-client")
 		if output, err := initialize.CombinedOutput(); err != nil {
 			return fmt.Errorf("%w: %s", err, output[max(0, len(output)-500):])

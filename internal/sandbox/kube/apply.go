@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/skerry-dev/skerry/internal/manifest"
 )
@@ -49,7 +49,7 @@ func Retry(ctx context.Context, what string, try func() error) error {
 		}
 		if last == nil || ctx.Err() == nil {
 			if last == nil || last.Error() != err.Error() {
-				log.FromContext(ctx).Info("Waiting", "for", what, "because", fmt.Sprintf("%.300s", err))
+				klog.FromContext(ctx).Info("Waiting", "for", what, "because", fmt.Sprintf("%.300s", err))
 			}
 			last = err
 		}

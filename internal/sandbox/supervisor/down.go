@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/go-logr/logr"
+
 	"github.com/skerry-dev/skerry/internal/sandbox/control"
 	"github.com/skerry-dev/skerry/internal/sandbox/kube"
 	"github.com/skerry-dev/skerry/internal/sandbox/machine"
@@ -32,7 +34,7 @@ func Down(ctx context.Context, dir control.Dir) error {
 		}
 		ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 		defer cancel()
-		if err := kube.Retry(ctx, "the sandbox to end", func() error { return ended(pid) }); err != nil {
+		if err := kube.Retry(logr.NewContext(ctx, logr.Discard()), "the sandbox to end", func() error { return ended(pid) }); err != nil {
 			return err
 		}
 	}
