@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
@@ -170,6 +172,7 @@ func BenchmarkDecide(b *testing.B) {
 			w.pods = append(w.pods, pods(replicas, app, requests, constraint)...)
 		}
 		b.Run(fmt.Sprintf("%d_apps/read", MaxPending/replicas), func(b *testing.B) {
+			defer reportCPU(b, cpuTime(b))
 			for b.Loop() {
 				w.snapshot(b)
 			}
@@ -178,6 +181,7 @@ func BenchmarkDecide(b *testing.B) {
 			b.ReportAllocs()
 			var plan Plan
 			snapshot := w.snapshot(b)
+			defer reportCPU(b, cpuTime(b))
 			for b.Loop() {
 				plan = decide(b, snapshot)
 			}
@@ -191,4 +195,18 @@ func BenchmarkDecide(b *testing.B) {
 			b.ReportMetric(float64(nodes), "nodes")
 		})
 	}
+}
+
+// reportCPU adds a figure that other load on the machine changes little. It
+// includes the garbage collector's threads.
+func reportCPU(b *testing.B, before time.Duration) {
+	b.ReportMetric(float64((cpuTime(b)-before).Milliseconds())/float64(b.N), "cpu-ms/op")
+}
+
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
