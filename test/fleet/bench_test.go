@@ -86,7 +86,7 @@ func BenchmarkFleet(b *testing.B) {
 }
 
 func (r *rig) measureRest(b *testing.B, p *provider) {
-	time.Sleep(min(*restTime, 45*time.Second)) // A pool's status and a tenant's survey may lag.
+	time.Sleep(45 * time.Second) // A pool's status and a tenant's survey may lag.
 	p.takeWrites()
 	r.takeTenantWrites()
 	before, used := r.versions(b), p.cpu(b)
