@@ -29,6 +29,7 @@ var (
 	serverPair           = keyPair{"api-server-certificate", "apiserver"}
 	kubeletClientPair    = keyPair{"api-server-kubelet-client-certificate", "apiserver-kubelet-client"}
 	frontProxyClientPair = keyPair{"front-proxy-client-certificate", "front-proxy-client"}
+	datastorePair        = keyPair{"datastore-certificate", "server"}
 	konnectivityPair     = keyPair{"konnectivity-certificate", "tls"}
 )
 
@@ -71,6 +72,7 @@ func (r *reconciler) issue(ctx context.Context, tcp *api.TenantControlPlane, add
 		api.KeyAdmin: {endpoint, admin}, api.KeyAdminService: {service, admin},
 		api.KeySuperAdmin: {endpoint, kube.Admin}, api.KeySuperAdminService: {service, kube.Admin},
 	})
+	i.leaf(datastorePair, &api.SecretStatus{}, i.ca, pki.Subject{Name: schema(tcp)})
 	tunnel := &tcp.Status.Addons.Konnectivity
 	if tunnel.Enabled = tcp.Spec.Addons.Konnectivity != nil; tunnel.Enabled {
 		server := pki.Subject{Name: "system:konnectivity-server"}

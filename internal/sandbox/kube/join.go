@@ -72,5 +72,9 @@ func (j Join) kubeletConfig() ([]byte, error) {
 			return nil, err
 		}
 	}
+	// Kamaji goes by way of a Go struct, so this field comes back empty once removed.
+	if config, err = jsonpatch.MergePatch([]byte(`{"crashLoopBackOff": {}}`), config); err != nil {
+		return nil, err
+	}
 	return yaml.JSONToYAML(config)
 }
