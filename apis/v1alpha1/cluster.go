@@ -9,7 +9,7 @@ import (
 // A KubernetesCluster is a team's own cluster: its control plane, workers and addons.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
-// +kubebuilder:resource:shortName=kc,categories=skerry
+// +kubebuilder:resource:shortName={kc,skc},categories=skerry
 // +kubebuilder:printcolumn:name="VERSION",type="string",JSONPath=".status.version"
 // +kubebuilder:printcolumn:name="NODES",type="string",JSONPath=".status.nodes"
 // +kubebuilder:printcolumn:name="GPUS",type="integer",JSONPath=".status.gpus"

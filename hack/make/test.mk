@@ -4,6 +4,8 @@
 RUN ?= .
 # Each parallel test runs a control plane or more.
 E2E_PARALLEL ?= 6
+# The upgrade tests pass through these.
+E2E_MINORS := v1.32 v1.33 v1.34
 # CI vets in a step of its own.
 GO_TEST := go test -vet=off -ldflags '-s -w'
 
@@ -13,6 +15,7 @@ test-unit: ## Run the unit and integration tests.
 	$(GO_TEST) -timeout 15m -run '$(RUN)' $$(go list ./... | grep -v '/test/e2e$$')
 
 test-e2e: build-e2e ## Run the end-to-end tests, in a sandbox or on SKERRY_HOST_KUBECONFIG.
+	[ -n "$$SKERRY_HOST_KUBECONFIG" ] || bin/skerry-sandbox fetch $(E2E_MINORS)
 	hack/e2e -test.run '$(RUN)' -test.parallel $(E2E_PARALLEL)
 
 test-long: ## Run the end-to-end tests, the slow ones included.

@@ -47,7 +47,9 @@ func viewOf(object written) (view, error) {
 	case v.phase == "" || synced.ObservedGeneration < object.GetGeneration():
 		v.phase, v.message, v.ready, v.refused = "Pending", "Crossplane has yet to see this spec", false, false
 	default:
-		v.ready = ready.Status == corev1.ConditionTrue
+		// Crossplane writes the phase first, and the condition after.
+		settled := v.phase == string(v1alpha1.ClusterReady) || v.phase == string(v1alpha1.ClusterHibernated)
+		v.ready = settled && ready.Status == corev1.ConditionTrue
 	}
 	return v, nil
 }

@@ -70,7 +70,7 @@ type Variant struct {
 // Variants lists every XRD that Skerry ships.
 var Variants = []Variant{
 	{
-		Group: Group, Names: Names{Kind: "KubernetesCluster", Plural: "kubernetesclusters", Short: []string{"kc"}},
+		Group: Group, Names: Names{Kind: "KubernetesCluster", Plural: "kubernetesclusters", Short: []string{"kc", "skc"}},
 		Scope:  xpextv1.CompositeResourceScopeNamespaced,
 		Source: SourceCluster, Function: FunctionCluster, Package: "configuration",
 		Omit: []string{"spec.targetNamespace"},

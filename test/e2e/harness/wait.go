@@ -68,6 +68,7 @@ func (ns *NS) WaitReady(object client.Object) {
 func ready(object client.Object) error {
 	var status struct {
 		ObservedGeneration int64              `json:"observedGeneration"`
+		Phase              string             `json:"phase"`
 		Message            string             `json:"message"`
 		Conditions         []metav1.Condition `json:"conditions"`
 	}
@@ -80,6 +81,11 @@ func ready(object client.Object) error {
 	}
 	if condition.Status != metav1.ConditionTrue {
 		return fmt.Errorf("%s: %s", condition.Reason, cmp.Or(status.Message, condition.Message))
+	}
+	// An edit in mid-reconcile has Crossplane stamp the old verdict with the new
+	// generation. The phase is always that of status.observedGeneration.
+	if status.Phase != "" && status.Phase != string(v1alpha1.ClusterReady) && status.Phase != string(v1alpha1.ClusterHibernated) {
+		return fmt.Errorf("%s: %s", status.Phase, status.Message)
 	}
 	// A claim's status is a copy, which counts its composite's generations.
 	if object.GetObjectKind().GroupVersionKind().Kind == "KubernetesClusterClaim" {

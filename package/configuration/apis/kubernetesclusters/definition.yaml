@@ -15,6 +15,7 @@ spec:
     plural: kubernetesclusters
     shortNames:
     - kc
+    - skc
     singular: kubernetescluster
   scope: Namespaced
   versions:
