@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
@@ -88,7 +89,8 @@ func (ns *NS) objects(ctx context.Context, wanted func(schema.GroupVersionKind) 
 			if !wanted(list.GroupVersionKind()) {
 				continue
 			}
-			if err := Host().List(ctx, list, client.InNamespace(ns.Name)); err != nil {
+			// Another test may have removed the kind since, and with it every object.
+			if err := Host().List(ctx, list, client.InNamespace(ns.Name)); client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err) {
 				return objects, err
 			}
 			objects = append(objects, list.Items...)
