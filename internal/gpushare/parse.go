@@ -10,6 +10,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
+
+	"github.com/skerry-dev/skerry/internal/yamlsize"
 )
 
 // migKey is the one key that NVIDIA's MIG manager reads from its ConfigMap.
@@ -33,7 +35,7 @@ func ParseMIG(data map[string]string) (map[string][]Partition, error) {
 		return nil, fmt.Errorf("it has no key %s", migKey)
 	}
 	var file migFile
-	if err := yaml.Unmarshal([]byte(text), &file); err != nil {
+	if err := decode(text, &file); err != nil {
 		return nil, fmt.Errorf("key %s: %w", migKey, err)
 	}
 	if file.Version != "v1" || len(file.Configs) == 0 {
@@ -94,7 +96,7 @@ func ParseSlicing(data map[string]string) (entries map[string]Slicing, fallback 
 
 func parseEntry(text string) (Slicing, error) {
 	var file pluginFile
-	if err := yaml.Unmarshal([]byte(text), &file); err != nil {
+	if err := decode(text, &file); err != nil {
 		return Slicing{}, err
 	}
 	if file.Version != "v1" {
@@ -111,4 +113,12 @@ func parseEntry(text string) (Slicing, error) {
 		slicing.Replicas[corev1.ResourceName(r.Name)] = r.Replicas
 	}
 	return slicing, nil
+}
+
+// decode allows aliases no more room than a ConfigMap has.
+func decode(text string, into any) error {
+	if err := yamlsize.Check([]byte(text), corev1.MaxSecretSize); err != nil {
+		return err
+	}
+	return yaml.Unmarshal([]byte(text), into)
 }

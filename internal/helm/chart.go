@@ -67,15 +67,18 @@ func load(content Content, want Release) (bundle, error) {
 }
 
 func loadArchive(data []byte) (*chart.Chart, error) {
-	left := int64(MaxChartBytes)
-	if err := measure(data, &left, 0); err != nil {
+	if err := new(allowance(MaxChartBytes)).measure(data, 0); err != nil {
 		return nil, err
 	}
 	files, err := archive.LoadArchiveFiles(bytes.NewReader(data))
 	if err != nil {
 		return nil, err
 	}
-	return loader.LoadFiles(files)
+	c, err := loader.LoadFiles(files)
+	if err != nil {
+		return nil, err
+	}
+	return c, new(allowance(MaxChartBytes)).measureCopies(c)
 }
 
 // defaults are a chart's values with those of its subcharts, enabled or not.

@@ -5,12 +5,15 @@ import (
 	"compress/gzip"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"io"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/skerry-dev/skerry/internal/yamlsize"
 )
 
 // Limits on a release's records.
@@ -42,13 +45,41 @@ func (b *budget) unpack(secret *corev1.Secret) ([]byte, error) {
 	if err != nil {
 		return nil, damaged(secret)
 	}
-	b.bytes -= len(data)
 	b.items -= bytes.Count(data, []byte(","))
-	if len(data) > limit || b.items < 0 {
+	size := len(data)
+	if size <= limit && b.items >= 0 {
+		repeated, err := repeatedIn(data)
+		if err != nil {
+			return nil, damaged(secret)
+		}
+		size += repeated
+	}
+	if b.bytes -= size; size > limit || b.items < 0 {
 		return nil, fmt.Errorf("the release's record in Secret %s is over the limit of %d MiB and %d values: delete it",
 			secret.Name, maxRecordBytes>>20, maxRecordItems)
 	}
 	return data, nil
+}
+
+// repeatedIn returns how many bytes the aliases in a record's manifests add.
+func repeatedIn(data []byte) (int, error) {
+	type part struct{ Manifest string }
+	var record struct {
+		part
+		Hooks []part
+	}
+	if err := json.Unmarshal(data, &record); err != nil {
+		return 0, err
+	}
+	repeated := 0
+	for _, p := range append(record.Hooks, record.part) {
+		size, err := yamlsize.Of([]byte(p.Manifest))
+		if err != nil {
+			return 0, err
+		}
+		repeated += size - len(p.Manifest)
+	}
+	return repeated, nil
 }
 
 func damaged(secret *corev1.Secret) error {

@@ -8,6 +8,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/cert"
+
+	"github.com/skerry-dev/skerry/internal/kubeconfig"
 )
 
 // Credentials are a control plane's CA and an administrator's key pair, in PEM.
@@ -18,9 +20,8 @@ type Credentials struct {
 }
 
 func parseKubeconfig(data []byte) (Credentials, error) {
-	config, err := clientcmd.Load(data)
+	config, err := kubeconfig.Load(data)
 	if err != nil {
-		// The parser's error may quote the text around the fault.
 		return Credentials{}, errors.New("it is not a kubeconfig")
 	}
 	current := config.Contexts[config.CurrentContext]

@@ -10,20 +10,35 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/skerry-dev/skerry/internal/yamlsize"
 )
 
 // MaxSize is the most bytes of a kubeconfig.
 const MaxSize = 256 << 10
 
+// Load decodes a kubeconfig, whatever it sets. Its errors never quote it.
+func Load(data []byte) (*clientcmdapi.Config, error) {
+	size, err := yamlsize.Of(data)
+	if max(size, len(data)) > MaxSize {
+		return nil, fmt.Errorf("it is over %d KiB: keep only one cluster and user in it", MaxSize>>10)
+	}
+	var config *clientcmdapi.Config
+	if err == nil {
+		config, err = clientcmd.Load(data)
+	}
+	if err != nil {
+		return nil, errors.New("it is not a kubeconfig: check it with `kubectl config view --kubeconfig FILE`")
+	}
+	return config, nil
+}
+
 // Parse returns the client settings of a kubeconfig's current context. Its
 // errors never quote the kubeconfig.
 func Parse(data []byte) (*rest.Config, error) {
-	if len(data) > MaxSize {
-		return nil, fmt.Errorf("the kubeconfig is over %d KiB: keep only one cluster and user in it", MaxSize>>10)
-	}
-	config, err := clientcmd.Load(data)
+	config, err := Load(data)
 	if err != nil {
-		return nil, errors.New("it is not a kubeconfig: check it with `kubectl config view --kubeconfig FILE`")
+		return nil, err
 	}
 	if field := outwardField(config); field != "" {
 		return nil, fmt.Errorf("the kubeconfig sets %s, which is refused: give a token, or certificates as inline data (`kubectl config view --minify --flatten`)", field)

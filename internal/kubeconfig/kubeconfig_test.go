@@ -33,6 +33,7 @@ func TestAKubeconfigThatReachesOutwardIsRefused(t *testing.T) {
 		"certificate-authority": config("certificate-authority: ca.crt", ""),
 		"not a kubeconfig":      []byte("users: " + token),
 		"current-context":       nil,
+		"over 256 KiB":          config("", "username: &a "+strings.Repeat("x", 1<<10)+", as-groups: ["+strings.Repeat("*a,", 256)+"]"),
 		"KiB":                   make([]byte, kubeconfig.MaxSize+1),
 	} {
 		if _, err := kubeconfig.Parse(data); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), token) {

@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
+
+	"github.com/skerry-dev/skerry/internal/yamlsize"
 )
 
 // Limits on one release's manifest.
@@ -55,6 +57,9 @@ func Decode(data []byte) ([]*Object, error) {
 func toJSON(doc []byte) ([]byte, error) {
 	if len(doc) > MaxObjectBytes {
 		return nil, fmt.Errorf("it is larger than the limit of %d MiB", MaxObjectBytes>>20)
+	}
+	if err := yamlsize.Check(doc, MaxObjectBytes); err != nil {
+		return nil, err
 	}
 	return yaml.YAMLToJSON(doc)
 }

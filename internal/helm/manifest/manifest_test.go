@@ -25,6 +25,7 @@ func TestDecodeRefusesWithoutQuoting(t *testing.T) {
 	for want, text := range map[string]string{
 		"document 2: it needs apiVersion": configMap + "---\ndata: {password: hunter2}\n",
 		"limit of 2000 objects":           strings.Repeat(configMap+"---\n", MaxObjects+1),
+		"aliases expand":                  configMap + "  a: &a " + strings.Repeat("hunter2", 1<<10) + "\n  b: [" + strings.Repeat("*a,", 1<<10) + "]",
 		"limit of 12 MiB":                 strings.Repeat("#", MaxBytes+1),
 	} {
 		if _, err := Decode([]byte(text)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {

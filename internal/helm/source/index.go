@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/skerry-dev/skerry/internal/yamlsize"
 )
 
 // maxParsedBytes bounds what is parsed of an index, which takes some thirty
@@ -63,8 +65,12 @@ func find(data []byte, chart Chart) (indexEntry, error) {
 	if len(data) > maxParsedBytes {
 		return indexEntry{}, fmt.Errorf("index.yaml has no entry for it within the limit of %d MiB", maxParsedBytes>>20)
 	}
+	err := yamlsize.Check(data, maxParsedBytes)
+	if errors.Is(err, yamlsize.ErrTooLarge) {
+		return indexEntry{}, fmt.Errorf("index.yaml: %w", err)
+	}
 	var idx index
-	if yaml.Unmarshal(data, &idx) != nil {
+	if err != nil || yaml.Unmarshal(data, &idx) != nil {
 		return indexEntry{}, errors.New("index.yaml is not the index of a Helm repository")
 	}
 	versions := idx.Entries[chart.Name]

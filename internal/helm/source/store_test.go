@@ -85,3 +85,14 @@ func TestAnUnlistedSourceMustBePublic(t *testing.T) {
 		t.Errorf("got %v after %d requests, want a refusal before any", err, requests.Load())
 	}
 }
+
+func TestAnIndexPastALimitIsNotParsed(t *testing.T) {
+	for want, index := range map[string]string{
+		"limit of 6 MiB": "entries:\n  app:\n  - description: " + strings.Repeat("x", maxParsedBytes),
+		"aliases expand": "a: &a " + strings.Repeat("x", 8<<10) + "\nb: [" + strings.Repeat("*a,", 1<<10) + "]",
+	} {
+		if _, err := find([]byte(index), Chart{Name: "app"}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}

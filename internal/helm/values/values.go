@@ -12,13 +12,19 @@ import (
 	"strings"
 
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/skerry-dev/skerry/internal/yamlsize"
 )
 
 // Limits on one set of values.
 const (
 	MaxBytes = 256 << 10
 	MaxDepth = 32
+
+	maxExpandedBytes = 4 * MaxBytes
 )
+
+var errSyntax = errors.New("values are not valid YAML")
 
 // Values is a tree of maps, lists and scalars, as JSON decodes it.
 type Values = map[string]any
@@ -30,6 +36,11 @@ func Parse(data []byte) (Values, error) {
 	if len(data) > MaxBytes {
 		return nil, fmt.Errorf("values are %d bytes, over the limit of %d KiB", len(data), MaxBytes>>10)
 	}
+	if err := yamlsize.Check(data, maxExpandedBytes); errors.Is(err, yamlsize.ErrTooLarge) {
+		return nil, fmt.Errorf("values expand to more than %d KiB: use fewer YAML aliases", maxExpandedBytes>>10)
+	} else if err != nil {
+		return nil, errSyntax
+	}
 	decoder := utilyaml.NewYAMLToJSONDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff"))))
 	merged := Values{}
 	for {
@@ -39,7 +50,7 @@ func Parse(data []byte) (Values, error) {
 			return merged, nil
 		}
 		if err != nil {
-			return nil, errors.New("values are not valid YAML")
+			return nil, errSyntax
 		}
 		doc, err := decode(raw)
 		if err != nil {
@@ -50,10 +61,6 @@ func Parse(data []byte) (Values, error) {
 }
 
 func decode(raw []byte) (Values, error) {
-	// Aliases let a small document stand for a large one.
-	if len(raw) > 4*MaxBytes {
-		return nil, fmt.Errorf("values expand to more than %d KiB", 4*MaxBytes>>10)
-	}
 	var doc Values
 	if len(raw) > 0 && json.Unmarshal(raw, &doc) != nil {
 		return nil, errors.New("values must be a map of keys to values")
