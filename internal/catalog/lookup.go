@@ -53,24 +53,6 @@ func Minor(release string) string {
 	return release[:strings.LastIndex(release, ".")]
 }
 
-// MirrorImage points an image at the site's mirror, if it has one. The image's
-// path is kept and its registry replaced.
-func (c *Catalog) MirrorImage(image string) string {
-	mirror := strings.TrimSuffix(c.Mirror.Images, "/")
-	if mirror == "" || strings.HasPrefix(image, mirror+"/") {
-		return image
-	}
-	registry, path, hasPath := strings.Cut(image, "/")
-	switch {
-	case !hasPath:
-		return mirror + "/library/" + image
-	case strings.ContainsAny(registry, ".:") || registry == "localhost":
-		return mirror + "/" + path
-	default:
-		return mirror + "/" + image
-	}
-}
-
 func lookUp[T any](what, name string, entries map[string]T, offered func(T) bool) (T, error) {
 	if entry, ok := entries[name]; ok && offered(entry) {
 		return entry, nil
@@ -87,4 +69,24 @@ func lookUp[T any](what, name string, entries map[string]T, offered func(T) bool
 	}
 	slices.Sort(choices)
 	return none, fmt.Errorf("the Catalog has no %s %q: choose one of %s", what, name, strings.Join(choices, ", "))
+}
+
+// MirrorImage points an image at the site's mirror, if it has one.
+func (c *Catalog) MirrorImage(image string) string { return Mirrored(image, c.Mirror.Images) }
+
+// Mirrored returns an image's name in a mirror, which keeps the original paths
+// and replaces the registry. Without a mirror, the name stays.
+func Mirrored(image, mirror string) string {
+	mirror = strings.TrimSuffix(mirror, "/")
+	if mirror == "" || strings.HasPrefix(image, mirror+"/") {
+		return image
+	}
+	registry, path, found := strings.Cut(image, "/")
+	if !found || (!strings.ContainsAny(registry, ".:") && registry != "localhost") {
+		registry, path = "docker.io", image
+	}
+	if registry == "docker.io" && !strings.Contains(path, "/") {
+		path = "library/" + path
+	}
+	return mirror + "/" + path
 }

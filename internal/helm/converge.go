@@ -73,15 +73,11 @@ func (c Cluster) attempt(ctx context.Context, r Release, do func(context.Context
 
 // unlock marks the last revision failed, after which Helm works on it again.
 func (s *session) unlock(ctx context.Context) error {
-	records, err := s.history(ctx, s.want)
+	last, rel, err := s.openLast(ctx, s.want)
 	if err != nil {
 		return err
 	}
-	rel, err := s.open(ctx, records.last())
-	if err != nil {
-		return err
-	}
-	rel.SetStatus(common.StatusFailed, "Interrupted while "+records.last().status.String())
+	rel.SetStatus(common.StatusFailed, "Interrupted while "+last.status.String())
 	if err := s.actions.Releases.Update(rel); err != nil {
 		return fmt.Errorf("cannot unlock the release: %w", err)
 	}

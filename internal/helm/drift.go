@@ -107,11 +107,7 @@ func ignored(live client.Object) bool {
 // repair applies the last revision's objects again and seals them. It runs no
 // hook and makes no revision.
 func (s *session) repair(ctx context.Context) error {
-	records, err := s.history(ctx, s.want)
-	if err != nil {
-		return err
-	}
-	rel, err := s.open(ctx, records.last())
+	last, rel, err := s.openLast(ctx, s.want)
 	if err != nil {
 		return err
 	}
@@ -121,13 +117,13 @@ func (s *session) repair(ctx context.Context) error {
 	}
 	var applied seal
 	for _, p := range parts {
-		live, err := s.restore(ctx, p, records.last().seal == "")
+		live, err := s.restore(ctx, p, last.seal == "")
 		if err != nil {
 			return fmt.Errorf("cannot repair %s: %w", manifest.Name(p.Object), err)
 		}
 		applied.add(p.reference(), live)
 	}
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: s.want.Namespace, Name: records.last().key.Name}}
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: s.want.Namespace, Name: last.key.Name}}
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, sealAnnotation, applied.String())
 	if err := s.Client.Patch(ctx, secret, client.RawPatch(types.MergePatchType, patch)); err != nil {
 		return fmt.Errorf("cannot seal the release's record: %w", err)

@@ -103,6 +103,16 @@ func (c Cluster) open(ctx context.Context, r record) (*release.Release, error) {
 	return &rel, nil
 }
 
+// openLast reads both sides of a release's newest record.
+func (c Cluster) openLast(ctx context.Context, r Release) (record, *release.Release, error) {
+	records, err := c.history(ctx, r)
+	if err != nil {
+		return record{}, nil, err
+	}
+	rel, err := c.open(ctx, records.last())
+	return records.last(), rel, err
+}
+
 // A summary is what Inspect needs of a record's inside.
 type summary struct {
 	chart, appVersion string

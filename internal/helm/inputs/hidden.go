@@ -20,10 +20,11 @@ type Hidden []string
 // Redact removes the hidden text from a message: plain, quoted or in base64.
 func (h Hidden) Redact(message string) string {
 	var forms []string
-	for _, text := range h {
-		if text = strings.TrimSpace(text); len(text) >= shortestHidden {
+	encode := base64.StdEncoding.EncodeToString
+	for _, whole := range h {
+		if text := strings.TrimSpace(whole); len(text) >= shortestHidden {
 			quoted := strconv.Quote(text)
-			forms = append(forms, text, quoted[1:len(quoted)-1], base64.StdEncoding.EncodeToString([]byte(text)))
+			forms = append(forms, text, quoted[1:len(quoted)-1], encode([]byte(text)), encode([]byte(whole)))
 		}
 	}
 	// The longest first, or a secret that holds another would show in part.

@@ -3,9 +3,10 @@ package manifest
 import (
 	"encoding/base64"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/skerry-dev/skerry/internal/catalog"
 )
 
 // Helm's annotations.
@@ -41,7 +42,7 @@ func (e Edits) Apply(o *Object) {
 		dropNulls(o.Object)
 	}
 	if e.ImageMirror != "" && !IsCRD(o) {
-		mirrorContainers(o.Object, strings.TrimSuffix(e.ImageMirror, "/"))
+		mirrorContainers(o.Object, e.ImageMirror)
 	}
 	if o.GetAPIVersion() == "v1" && o.GetKind() == "Secret" {
 		foldStringData(o)
@@ -132,22 +133,7 @@ func mirrorImages(containers []any, mirror string) {
 	for _, item := range containers {
 		container, _ := item.(map[string]any)
 		if image, _ := container["image"].(string); image != "" {
-			container["image"] = Mirrored(image, mirror)
+			container["image"] = catalog.Mirrored(image, mirror)
 		}
 	}
-}
-
-// Mirrored returns an image's name in a mirror that keeps the original paths.
-func Mirrored(image, mirror string) string {
-	if strings.HasPrefix(image, mirror+"/") {
-		return image
-	}
-	registry, path, found := strings.Cut(image, "/")
-	if !found || (!strings.ContainsAny(registry, ".:") && registry != "localhost") {
-		registry, path = "docker.io", image
-	}
-	if registry == "docker.io" && !strings.Contains(path, "/") {
-		path = "library/" + path
-	}
-	return mirror + "/" + path
 }

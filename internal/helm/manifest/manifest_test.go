@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -34,16 +35,14 @@ func TestDecodeRefusesWithoutQuoting(t *testing.T) {
 	}
 }
 
-func TestAMirrorKeepsAnImagesPath(t *testing.T) {
-	for image, want := range map[string]string{
-		"busybox":                      "m.example/x/library/busybox",
-		"grafana/grafana:1":            "m.example/x/grafana/grafana:1",
-		"quay.io/cilium/cilium@sha256": "m.example/x/cilium/cilium@sha256",
-		"localhost:5000/app":           "m.example/x/app",
-		"m.example/x/done":             "m.example/x/done",
-	} {
-		if got := Mirrored(image, "m.example/x"); got != want {
-			t.Errorf("%s becomes %s, want %s", image, got, want)
-		}
+func TestEveryContainersImageIsMirrored(t *testing.T) {
+	const job = "{apiVersion: batch/v1, kind: Job, metadata: {name: a}, spec: {template: {spec: {initContainers: [{image: %s}], containers: [{image: %s}]}}}}"
+	objects, err := Decode(fmt.Appendf(nil, job+"\n---\n"+job, "busybox", "quay.io/a/b", "m.example/library/busybox", "m.example/a/b"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	Edits{ImageMirror: "m.example/"}.Apply(objects[0])
+	if diff := cmp.Diff(objects[1], objects[0]); diff != "" {
+		t.Error(diff)
 	}
 }
