@@ -55,6 +55,7 @@ func TestAMirrorReplacesTheRegistry(t *testing.T) {
 	c := overlay(t, "mirror: {images: mirror.example.com/all/}")
 	for image, want := range map[string]string{
 		"busybox:1":                  "library/busybox:1",
+		"docker.io/busybox":          "library/busybox",
 		"grafana/alloy":              "grafana/alloy",
 		"quay.io/cilium/cilium@sha":  "cilium/cilium@sha",
 		"localhost:5000/a":           "a",

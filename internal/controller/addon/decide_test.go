@@ -10,6 +10,7 @@ import (
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/helm"
+	"github.com/skerry-dev/skerry/internal/helm/values"
 )
 
 func TestDecide(t *testing.T) {
@@ -114,6 +115,26 @@ func TestTeamsNameOnlyTheRepositoriesThatTheSiteAllows(t *testing.T) {
 		}
 		if got != c.want {
 			t.Errorf("%s is %s, want %s", c.repository, got, c.want)
+		}
+	}
+}
+
+func TestEvenTheCatalogsChartIsRenderedApartOnceATeamSteersIt(t *testing.T) {
+	site := &catalogv1.CatalogSpec{Charts: map[string]catalogv1.Chart{"app": {Repository: "https://site.example"}}}
+	for name, c := range map[string]struct {
+		namespace string
+		release   helm.Release
+		want      bool
+	}{
+		"with Skerry's values": {"team", helm.Release{Values: values.At("a.b", "c")}, false},
+		"with an override":     {"team", helm.Release{Override: values.At("replicas", 1e9)}, true},
+		"with a template":      {"team", helm.Release{Values: values.At("a.b", "{{ until 1000000000 }}")}, true},
+		"an admin's":           {"", helm.Release{Override: values.At("replicas", 3)}, false},
+	} {
+		a := &infra.Addon{}
+		a.Namespace, a.Parameters().Chart = c.namespace, &infra.AddonChart{Repository: "https://site.example", Name: "app"}
+		if _, err := new(Controller).content(t.Context(), a, site, &c.release); err != nil || c.release.Untrusted != c.want {
+			t.Errorf("%s: apart is %t (%v), want %t", name, c.release.Untrusted, err, c.want)
 		}
 	}
 }
