@@ -37,7 +37,7 @@ type NotebookProfile struct {
 
 	// StorageSize is the size of the home volume of a user who starts with this
 	// profile; 10Gi when left out.
-	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self > 0 : self >= '1' || self.startsWith('0.')",message="must be above zero, such as 10Gi"
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self >= 1048576 : self >= '1' || self.startsWith('0.')",message="must be above zero and have a unit, such as 10Gi"
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^[0.]{0,9}[1-9][0-9.]{0,18}[a-zA-Z]{0,2}$`
 	// +optional
@@ -57,7 +57,7 @@ type NotebookProfile struct {
 	CPU *resource.Quantity `json:"cpu,omitempty"`
 
 	// Memory is the notebook's request and limit.
-	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self > 0 : self >= '1' || self.startsWith('0.')",message="must be above zero, such as 4Gi"
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self >= 1048576 : self >= '1' || self.startsWith('0.')",message="must be above zero and have a unit, such as 4Gi"
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^[0.]{0,9}[1-9][0-9.]{0,18}[a-zA-Z]{0,2}$`
 	// +optional
@@ -76,7 +76,7 @@ type Airflow struct {
 
 	// LogVolumeSize asks for a volume for task logs, whose storageClass must
 	// offer ReadWriteMany. Without a volume, logs go to S3.
-	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self > 0 : self >= '1' || self.startsWith('0.')",message="must be above zero, such as 10Gi"
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self >= 1048576 : self >= '1' || self.startsWith('0.')",message="must be above zero and have a unit, such as 10Gi"
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^[0.]{0,9}[1-9][0-9.]{0,18}[a-zA-Z]{0,2}$`
 	// +optional
@@ -126,7 +126,7 @@ type PostgreSQL struct {
 
 	// VolumeSize is the size of each instance's volume.
 	// +kubebuilder:default="10Gi"
-	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self > 0 : self >= '1' || self.startsWith('0.')",message="must be above zero, such as 10Gi"
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self >= 1048576 : self >= '1' || self.startsWith('0.')",message="must be above zero and have a unit, such as 10Gi"
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^[0.]{0,9}[1-9][0-9.]{0,18}[a-zA-Z]{0,2}$`
 	// +optional
@@ -158,7 +158,7 @@ type MinIO struct {
 
 	// DriveSize is the size of each volume.
 	// +kubebuilder:default="10Gi"
-	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self > 0 : self >= '1' || self.startsWith('0.')",message="must be above zero, such as 10Gi"
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self >= 1048576 : self >= '1' || self.startsWith('0.')",message="must be above zero and have a unit, such as 10Gi"
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^[0.]{0,9}[1-9][0-9.]{0,18}[a-zA-Z]{0,2}$`
 	// +optional

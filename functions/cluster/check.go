@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
 	"github.com/skerry-dev/skerry/functions/compose"
@@ -29,9 +30,16 @@ func Check(spec *v1alpha1.KubernetesClusterSpec) error {
 			refusals = append(refusals, fmt.Errorf("spec.nodeGroups.%s.%w", name, fault))
 		}
 	}
-	for i, window := range spec.Maintenance.Windows {
-		_, err := maintenance.ParseSchedule(window.Cron, window.TimeZone)
-		refusals = append(refusals, at(fmt.Sprintf("spec.maintenance.windows[%d]", i), err))
+	cp := spec.ControlPlane
+	refusals = append(refusals,
+		at("spec.controlPlane.apiServer.resources.memory", workers.CheckBytes(cp.APIServer.Resources.Memory)),
+		at("spec.controlPlane.controllerManager.resources.memory", workers.CheckBytes(cp.ControllerManager.Resources.Memory)),
+		at("spec.controlPlane.scheduler.resources.memory", workers.CheckBytes(cp.Scheduler.Resources.Memory)),
+		at("spec.controlPlane.konnectivity.server.resources.memory", workers.CheckBytes(cp.Konnectivity.Server.Resources.Memory)),
+	)
+	// Windows that are valid at one time are valid at any.
+	if _, err := maintenance.At(spec.Maintenance, time.Unix(0, 0)); err != nil {
+		refusals = append(refusals, fmt.Errorf("spec.%w", err))
 	}
 	for i, schedule := range spec.Hibernation.Schedules {
 		for _, cron := range []string{schedule.Sleep, schedule.Wake} {

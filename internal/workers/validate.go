@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
@@ -32,11 +33,22 @@ func Faults(group *infra.NodeGroup) []error {
 			faults = append(faults, fmt.Errorf("%s: %w", field, err))
 		}
 	}
+	at("resources.memory", CheckBytes(group.Resources.Memory))
+	at("ephemeralStorage", CheckBytes(&group.EphemeralStorage))
 	at("labels", checkLabels(group.Labels, reservedLabels))
 	at("hostSelector", checkLabels(group.HostSelector, nil))
 	at("taints", checkTaints(group.Taints))
 	at("cloudInit", bootstrap.ValidateCloudInit(group.CloudInit))
 	return faults
+}
+
+// CheckBytes refuses a size that has lost its unit, as in 20, or has the wrong
+// one, as in 512m. Nothing would start with it, and nothing would say why.
+func CheckBytes(size *resource.Quantity) error {
+	if size == nil || size.IsZero() || size.CmpInt64(1<<20) >= 0 {
+		return nil
+	}
+	return fmt.Errorf("%s is less than a megabyte: give it a unit, such as Mi or Gi", size)
 }
 
 func checkLabels(labels map[string]string, reserved []string) error {

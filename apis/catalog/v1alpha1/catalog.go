@@ -61,7 +61,6 @@ type CatalogSpec struct {
 	Versions map[string]Version `json:"versions,omitempty"`
 
 	// InstanceTypes are the VM sizes on offer.
-	// +kubebuilder:validation:MaxProperties=256
 	// +kubebuilder:validation:MaxProperties=1024
 	// +optional
 	InstanceTypes map[string]InstanceType `json:"instanceTypes,omitempty"`
@@ -111,7 +110,7 @@ type CatalogSpec struct {
 	Mirror Mirror `json:"mirror,omitzero"`
 
 	// AllowedRepositories are the URL prefixes of the chart repositories that
-	// teams may name. Without any, they may name all.
+	// teams may name. Without any, they may name all that have a public address.
 	// +kubebuilder:validation:MaxItems=128
 	// +listType=atomic
 	// +optional

@@ -79,7 +79,7 @@ type NodeGroup struct {
 	HostSelector map[string]string `json:"hostSelector,omitempty"`
 
 	// CloudInit is extra cloud-config, which runs before the node joins.
-	// +kubebuilder:validation:MaxLength=65536
+	// +kubebuilder:validation:MaxLength=32768
 	// +optional
 	CloudInit string `json:"cloudInit,omitempty"`
 
