@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"strings"
 )
 
@@ -81,6 +82,8 @@ func checkFile(entry any) error {
 	return nil
 }
 
+var virtioDisk = regexp.MustCompile(`^(/dev/)?vd[a-z]+[0-9.]*$`)
+
 func checkMount(entry any) error {
 	fields, _ := entry.([]any)
 	var device, target string
@@ -91,7 +94,7 @@ func checkMount(entry any) error {
 	if device == "" || !path.IsAbs(target) {
 		return errors.New("must be a list of a device, an absolute mount point and, optionally, the other fields of fstab")
 	}
-	if strings.Contains(device, DiskSerial) || strings.HasPrefix(path.Base(device), "vd") {
+	if strings.Contains(device, DiskSerial) || virtioDisk.MatchString(device) {
 		return errors.New("names one of the VM's disks, which are all in use: mount network filesystems or tmpfs only")
 	}
 	for _, reserved := range append([]string{"/var/lib/kubelet", "/var/lib/containerd"}, reservedPaths...) {

@@ -25,6 +25,7 @@ write_files:
     lines
 mounts:
 - [tmpfs, /scratch, tmpfs]
+- [nas:/export/vdata, /data, nfs]
 runcmd:
 - echo one
 `
