@@ -177,3 +177,13 @@ func FuzzImport(f *testing.F) {
 		}
 	})
 }
+
+func TestAVersionThatIsNotOfferedBecomesTheNearest(t *testing.T) {
+	for channel, want := range map[string]string{"1.9": "v1.30", "1.29": "v1.30", "1.33": "v1.33", "1.36": "v1.35"} {
+		bundle := "applications: {kubernetes-worker: {channel: " + channel + "/stable}}"
+		cluster, _, err := juju.Import([]byte(bundle), catalog.Defaults())
+		if err != nil || cluster.Spec.Version != want {
+			t.Errorf("%s: got %+v, %v, want %s", channel, cluster, err, want)
+		}
+	}
+}

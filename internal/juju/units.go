@@ -109,15 +109,23 @@ func (c *converter) version(app application, options section) {
 		}
 		return
 	}
-	for _, offered := range append([]string{minor}, slices.Sorted(maps.Keys(c.catalog.Versions))...) {
-		if _, err := c.catalog.Version(offered); err == nil {
-			c.spec.Version = offered
+	if c.spec.Version = c.nearest(minor); c.spec.Version != minor {
+		c.note(Changed, app.path, "version %s is not offered, so the cluster gets the nearest that is, %s: check your workloads' API versions against it", minor, c.spec.Version)
+	}
+}
+
+// nearest returns the lowest offered minor that is not below want, or else the highest.
+func (c *converter) nearest(want string) (offered string) {
+	for _, minor := range slices.Sorted(maps.Keys(c.catalog.Versions)) {
+		if _, err := c.catalog.Version(minor); err != nil {
+			continue
+		}
+		// The Catalog's minors have two digits, and a bundle's may have one.
+		if offered = minor; cmp.Or(cmp.Compare(len(minor), len(want)), cmp.Compare(minor, want)) >= 0 {
 			break
 		}
 	}
-	if c.spec.Version != minor {
-		c.note(Changed, app.path, "version %s is not offered, so the cluster gets the oldest that is, %s: check your workloads' API versions against it", minor, c.spec.Version)
-	}
+	return offered
 }
 
 func (c *converter) tags(app application, limits section) []string {
