@@ -38,7 +38,7 @@ func (c *kubeconfigCommand) Run(ctx context.Context, streams *Streams) error {
 	}
 	if status.KubeconfigSecret == "" {
 		return fmt.Errorf("%s has no kubeconfig yet (%s): follow it with \"skerry status %[1]s --watch\"",
-			c.Name, cmp.Or(status.Message, "no status"))
+			c.Name, cmp.Or(printable(status.Message), "no status"))
 	}
 
 	secret := &corev1.Secret{}

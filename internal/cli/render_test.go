@@ -112,3 +112,12 @@ func TestRenderShowsOneControlPlaneAndAVMForEachGroup(t *testing.T) {
 		}
 	}
 }
+
+func TestFlagsThatDoNotGoTogetherAreWrongUsage(t *testing.T) {
+	for command, want := range map[string]string{"render - --catalog -": "standard input", "status web --timeout 1m": "add --watch"} {
+		var notes bytes.Buffer
+		if status := cli.Main(t.Context(), strings.Fields(command), cli.Streams{Err: &notes}); status != 2 || !strings.Contains(notes.String(), want) {
+			t.Errorf("%s: status %d: %s", command, status, &notes)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -14,12 +15,21 @@ import (
 	"github.com/skerry-dev/skerry/internal/schema"
 )
 
+var errDeleted = errors.New("it was deleted")
+
 type statusCommand struct {
 	hostFlags
 
 	Name    string        `arg:"" help:"The cluster or ML stack, as NAME or KIND/NAME."`
 	Watch   bool          `short:"w" help:"Show each stage as it passes, until it is Ready. A refusal ends the watch with status 1."`
 	Timeout time.Duration `help:"Give up the watch after this long, such as 15m."`
+}
+
+func (c *statusCommand) Validate() error {
+	if c.Timeout != 0 && !c.Watch {
+		return errors.New("--timeout bounds a watch: add --watch")
+	}
+	return nil
 }
 
 func (c *statusCommand) Run(ctx context.Context, streams *Streams) error {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 	"text/tabwriter"
@@ -15,8 +14,6 @@ import (
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/schema"
 )
-
-var errDeleted = errors.New("it was deleted")
 
 // A view is a status as people read it.
 type view struct {

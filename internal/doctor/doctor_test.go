@@ -22,6 +22,8 @@ spec:
   versions: {v1.35: {disabled: true}}
   network: {serviceCIDR: 10.96.128.0/20, podCIDR: 192.168.0.0/16}
   ingress: {className: nginx}
+  gpus: {nvidia.com/L40S: {defaultLimit: 2}}
+  charts: {certManager: {version: v1.21.0}}
   isolation: {blockedCIDRs: [10.0.0.0/8]}
 ---
 {apiVersion: v1, kind: Node, metadata: {name: metal}, spec: {podCIDR: 192.168.7.0/24}}
@@ -66,6 +68,8 @@ func TestEachFaultIsNamedWithARemedy(t *testing.T) {
 		{Subject: "RBAC", Level: doctor.Failed, Message: "may not create tenantcontrolplanes"},
 		{Subject: "Policies", Level: doctor.Failed, Message: "skerry-in-use"},
 		{Subject: "Catalog", Level: doctor.Failed, Message: "defaultVersion"},
+		{Subject: "Catalog", Level: doctor.Warning, Message: "spec.gpus.nvidia.com/L40S"},
+		{Subject: "Catalog", Level: doctor.Warning, Message: "spec.charts.certManager"},
 		{Subject: "Kamaji", Level: doctor.Failed, Message: "no DataStore default"},
 		{Subject: "KubeVirt", Level: doctor.Warning, Message: "hotplug"},
 		{Subject: "KubeVirt", Level: doctor.Failed, Message: "no node can run a VM"},

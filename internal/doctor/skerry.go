@@ -123,5 +123,16 @@ func checkCatalog(ctx context.Context, e *exam) (string, error) {
 			e.note(Warning, "spec.instanceTypes."+name+" lacks cpu or memory", "set both, or disable the type")
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(site.GPUs)) {
+		if _, err := site.GPU(name); err != nil && !site.GPUs[name].Disabled {
+			e.note(Warning, "spec.gpus."+name+" names no device", "set pciVendorSelector or mdevNameSelector, or check the model's name")
+		}
+	}
+	builtIn := slices.Sorted(maps.Keys(catalog.Defaults().Charts))
+	for _, name := range slices.Sorted(maps.Keys(site.Charts)) {
+		if !slices.Contains(builtIn, name) {
+			e.note(Warning, "spec.charts."+name+" is none of Skerry's charts, so it changes no addon", "choose one of "+strings.Join(builtIn, ", "))
+		}
+	}
 	return "the default version is " + site.DefaultVersion, nil
 }
