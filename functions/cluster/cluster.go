@@ -55,7 +55,7 @@ func Compose(in *compose.Input) (compose.Outcome, error) {
 		children = in.Existing()
 	}
 	for _, child := range children {
-		c.mark(child)
+		Mark(in, child, c.spec.DeletionProtection && child.Key == KeyControlPlane)
 	}
 	status, ready, err := c.status(children, warnings, refusal)
 	return compose.Outcome{Children: children, Status: status, Ready: ready, Refusal: refusal}, err
@@ -100,17 +100,13 @@ func (c *cluster) children() (children []compose.Child, warnings []string, refus
 	return children, plan.Warnings, errors.Join(append(refusals, err)...)
 }
 
-// Label says whose child this is.
-func Label(in *compose.Input, child compose.Child) {
+// Mark says whose child this is, and whether it stands for a cluster that must
+// not be deleted. It holds while the spec is refused, so that protection can be lifted.
+func Mark(in *compose.Input, child compose.Child, protected bool) {
 	child.Labels[names.LabelCluster] = in.Owner.Name
 	child.Labels[names.LabelClusterKind] = in.Kind.Kind
-}
-
-// mark also holds while the spec is refused, so that protection can be lifted.
-func (c *cluster) mark(child compose.Child) {
-	Label(c.Input, child)
 	delete(child.Annotations, names.AnnotationDeletionProtection)
-	if child.Key == KeyControlPlane && c.spec.DeletionProtection {
+	if protected {
 		child.Annotations[names.AnnotationDeletionProtection] = "true"
 	}
 }

@@ -50,7 +50,8 @@ func Compose(in *compose.Input) (compose.Outcome, error) {
 		children = in.Existing()
 	}
 	for _, child := range children {
-		cluster.Label(in, child)
+		// The provider protects the namespace, and sees only the Addons. There is always one.
+		cluster.Mark(in, child, h.spec.DeletionProtection && strings.HasPrefix(child.Key, cluster.KeyAddon))
 	}
 	status, err := h.status(children, refusal)
 	return compose.Outcome{Children: children, Status: status, Ready: status.Phase == v1alpha1.ClusterReady, Refusal: refusal}, err

@@ -11,6 +11,7 @@ import (
 	"github.com/skerry-dev/skerry/functions/cluster"
 	"github.com/skerry-dev/skerry/functions/compose/composetest"
 	"github.com/skerry-dev/skerry/functions/ovh"
+	"github.com/skerry-dev/skerry/internal/names"
 )
 
 const (
@@ -150,6 +151,18 @@ func TestAnotherCompositionDeletesNothing(t *testing.T) {
 		w.Reconcile()
 		if !strings.Contains(w.Refusal, "another backend") || !slices.Equal(before, slices.Sorted(maps.Keys(w.Children))) {
 			t.Errorf("had %v, has %v, with the refusal %q", before, slices.Sorted(maps.Keys(w.Children)), w.Refusal)
+		}
+	}
+}
+
+func TestDeletionProtectionReachesTheProvider(t *testing.T) {
+	w := running(t)
+	for _, protected := range []string{"true", "false"} {
+		w.Patch(w.Composite, "spec: {deletionProtection: "+protected+"}")
+		w.Reconcile()
+		annotations, _ := w.Desired["addon/vertical-pod-autoscaler"].Get("metadata.annotations").(map[string]any)
+		if _, marked := annotations[names.AnnotationDeletionProtection]; marked != (protected == "true") {
+			t.Errorf("deletionProtection is %s, and the Addon has the annotations %v", protected, annotations)
 		}
 	}
 }

@@ -79,6 +79,16 @@ func TestAClusterOnOVHcloudFollowsItsProvidersStatus(t *testing.T) {
 	if err := ns.Tenant("paris").Get(t.Context(), client.ObjectKey{Namespace: "hello", Name: "hello"}, &corev1.ConfigMap{}); err != nil {
 		t.Errorf("the application is not in the cluster of the published kubeconfig: %v", err)
 	}
+
+	t.Log("The team reads that kubeconfig, and no other Secret of the cluster.")
+	letIn(t, ns, "parisian")
+	read := func(secret string) error {
+		return harness.Host().As(t, "parisian").Get(t.Context(), client.ObjectKey{Namespace: ns.Name, Name: secret}, &corev1.Secret{})
+	}
+	harness.Eventually(t, "the team to get its kubeconfig", func() error { return read("paris-kubeconfig") })
+	if err := forbidden(read(addonOf(t, ns, "hello").Parameters().KubeconfigSecretRef.Name)); err != nil {
+		t.Errorf("the team's read of provider-ovh's Secret: %v", err)
+	}
 	ns.Delete(paris, client.PropagationPolicy("Foreground"))
 	ns.WaitGone(paris)
 }

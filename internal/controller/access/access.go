@@ -5,13 +5,11 @@ package access
 
 import (
 	"context"
-	"fmt"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -22,22 +20,39 @@ import (
 	"github.com/skerry-dev/skerry/internal/names"
 )
 
-// Setup adds the controller that keeps a Role and a RoleBinding for each ControlPlane.
+// Setup adds the controllers that keep a Role and a RoleBinding for each cluster.
 func Setup(mgr manager.Manager, o setup.Options, s scope.Scope) error {
-	r := reconciler{kube: mgr.GetClient(), controlPlanes: s.ControlPlanes}
-	return builder.ControllerManagedBy(mgr).
-		Named("kubeconfig-access-"+s.Name).
-		WithOptions(o.ControllerOptions()).
-		For(s.ControlPlanes.New()).
+	r := reconciler{granter{mgr.GetClient()}, s.ControlPlanes}
+	b := builder.ControllerManagedBy(mgr).Named("kubeconfig-access-" + s.Name).For(s.ControlPlanes.New())
+	if err := watchGrants(b, o, r.affected).Complete(r); err != nil || s.ClusterScoped {
+		return err
+	}
+	return setupComposed(mgr, o)
+}
+
+// watchGrants has a controller follow what it wrote, and the team role's holders.
+// affected gets the namespace of a binding, which is empty for the cluster's.
+func watchGrants(b *builder.Builder, o setup.Options, affected func(context.Context, string) ([]reconcile.Request, error)) *builder.Builder {
+	holdersChanged := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, binding client.Object) []reconcile.Request {
+		if !bindsTeamRole(binding) {
+			return nil
+		}
+		requests, err := affected(ctx, binding.GetNamespace())
+		if err != nil {
+			log.FromContext(ctx).Error(err, "Cannot follow a change to the team role's holders")
+		}
+		return requests
+	})
+	return b.WithOptions(o.ControllerOptions()).
 		Owns(&rbacv1.Role{}).
 		Owns(&rbacv1.RoleBinding{}).
-		Watches(&rbacv1.RoleBinding{}, handler.EnqueueRequestsFromMapFunc(r.affected)).
-		Watches(&rbacv1.ClusterRoleBinding{}, handler.EnqueueRequestsFromMapFunc(r.affected)).
-		Complete(r)
+		Watches(&rbacv1.RoleBinding{}, holdersChanged).
+		Watches(&rbacv1.ClusterRoleBinding{}, holdersChanged)
 }
 
 type reconciler struct {
-	kube          client.Client
+	granter
+
 	controlPlanes scope.Kind[scope.ControlPlane]
 }
 
@@ -46,62 +61,18 @@ func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (r
 	if err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	if cp.GetDeletionTimestamp() != nil {
-		return reconcile.Result{}, nil // The garbage collector takes both.
-	}
-	var local rbacv1.RoleBindingList
-	var global rbacv1.ClusterRoleBindingList
-	if err := r.kube.List(ctx, &local, client.InNamespace(cp.HostNamespace())); err != nil {
-		return reconcile.Result{}, fmt.Errorf("cannot list role bindings: %w", err)
-	}
-	if err := r.kube.List(ctx, &global); err != nil {
-		return reconcile.Result{}, fmt.Errorf("cannot list cluster role bindings: %w", err)
-	}
-
 	meta := metav1.ObjectMeta{Namespace: cp.HostNamespace(), Name: "skerry:kubeconfig:" + names.OnHost(cp)}
-	role, binding := &rbacv1.Role{ObjectMeta: meta}, &rbacv1.RoleBinding{ObjectMeta: meta}
 	// Only what was published counts. The spec may name a Secret that is another's.
-	if err := r.keep(ctx, cp, role, func() { role.Rules = rules(cp.Observation().KubeconfigSecrets) }); err != nil {
-		return reconcile.Result{}, err
-	}
-	return reconcile.Result{}, r.keep(ctx, cp, binding, func() {
-		binding.RoleRef = rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: role.Name}
-		binding.Subjects = holders(local.Items, global.Items)
-	})
+	return reconcile.Result{}, r.grant(ctx, cp, meta, cp.Observation().KubeconfigSecrets)
 }
 
-func (r reconciler) keep(ctx context.Context, cp scope.ControlPlane, object client.Object, fill func()) error {
-	_, err := controllerutil.CreateOrUpdate(ctx, r.kube, object, func() error {
-		fill()
-		return controllerutil.SetControllerReference(cp, object, r.kube.Scheme(), controllerutil.WithBlockOwnerDeletion(false))
-	})
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", object.GetName(), err)
-	}
-	return nil
-}
-
-// affected returns the control planes whose readers a binding may have changed.
-func (r reconciler) affected(ctx context.Context, object client.Object) []reconcile.Request {
-	var ref rbacv1.RoleRef
-	switch binding := object.(type) {
-	case *rbacv1.RoleBinding:
-		ref = binding.RoleRef
-	case *rbacv1.ClusterRoleBinding:
-		ref = binding.RoleRef
-	}
-	if !isTeamRole(ref) {
-		return nil
-	}
+func (r reconciler) affected(ctx context.Context, namespace string) ([]reconcile.Request, error) {
 	all, err := r.controlPlanes.List(ctx, r.kube, client.UnsafeDisableDeepCopy)
-	if err != nil {
-		log.FromContext(ctx).Error(err, "Cannot follow a change to the team role's holders")
-	}
 	var requests []reconcile.Request
 	for _, cp := range all {
-		if object.GetNamespace() == "" || object.GetNamespace() == cp.HostNamespace() {
+		if namespace == "" || namespace == cp.HostNamespace() {
 			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(cp)})
 		}
 	}
-	return requests
+	return requests, err
 }
