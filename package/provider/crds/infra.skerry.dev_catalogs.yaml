@@ -50,7 +50,7 @@ spec:
               allowedRepositories:
                 description: |-
                   AllowedRepositories are the URL prefixes of the chart repositories that
-                  teams may name. Without any, they may name all.
+                  teams may name. Without any, they may name all that have a public address.
                 items:
                   type: string
                 maxItems: 128

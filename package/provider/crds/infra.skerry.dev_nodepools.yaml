@@ -92,7 +92,7 @@ spec:
                   cloudInit:
                     description: CloudInit is extra cloud-config, which runs before
                       the node joins.
-                    maxLength: 65536
+                    maxLength: 32768
                     type: string
                   controlPlane:
                     description: |-

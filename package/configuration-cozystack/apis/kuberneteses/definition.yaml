@@ -680,7 +680,7 @@ spec:
                     cloudInit:
                       description: CloudInit is extra cloud-config, which runs before
                         the node joins.
-                      maxLength: 65536
+                      maxLength: 32768
                       type: string
                     ephemeralStorage:
                       allOf:

@@ -197,8 +197,9 @@ spec:
                       offer ReadWriteMany. Without a volume, logs go to S3.
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
-                    - message: must be above zero, such as 10Gi
-                      rule: 'type(self) in [int] ? self > 0 : self >= ''1'' || self.startsWith(''0.'')'
+                    - message: must be above zero and have a unit, such as 10Gi
+                      rule: 'type(self) in [int] ? self >= 1048576 : self >= ''1''
+                        || self.startsWith(''0.'')'
                   nodeSelector:
                     additionalProperties:
                       type: string
@@ -425,9 +426,9 @@ spec:
                           description: Memory is the notebook's request and limit.
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
-                          - message: must be above zero, such as 4Gi
-                            rule: 'type(self) in [int] ? self > 0 : self >= ''1''
-                              || self.startsWith(''0.'')'
+                          - message: must be above zero and have a unit, such as 4Gi
+                            rule: 'type(self) in [int] ? self >= 1048576 : self >=
+                              ''1'' || self.startsWith(''0.'')'
                         storageSize:
                           allOf:
                           - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
@@ -440,9 +441,9 @@ spec:
                             profile; 10Gi when left out.
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
-                          - message: must be above zero, such as 10Gi
-                            rule: 'type(self) in [int] ? self > 0 : self >= ''1''
-                              || self.startsWith(''0.'')'
+                          - message: must be above zero and have a unit, such as 10Gi
+                            rule: 'type(self) in [int] ? self >= 1048576 : self >=
+                              ''1'' || self.startsWith(''0.'')'
                       required:
                       - displayName
                       type: object
@@ -747,8 +748,9 @@ spec:
                     description: DriveSize is the size of each volume.
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
-                    - message: must be above zero, such as 10Gi
-                      rule: 'type(self) in [int] ? self > 0 : self >= ''1'' || self.startsWith(''0.'')'
+                    - message: must be above zero and have a unit, such as 10Gi
+                      rule: 'type(self) in [int] ? self >= 1048576 : self >= ''1''
+                        || self.startsWith(''0.'')'
                   enabled:
                     default: false
                     description: Enabled installs the addon.
@@ -1156,8 +1158,9 @@ spec:
                     description: VolumeSize is the size of each instance's volume.
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
-                    - message: must be above zero, such as 10Gi
-                      rule: 'type(self) in [int] ? self > 0 : self >= ''1'' || self.startsWith(''0.'')'
+                    - message: must be above zero and have a unit, such as 10Gi
+                      rule: 'type(self) in [int] ? self >= 1048576 : self >= ''1''
+                        || self.startsWith(''0.'')'
                 type: object
               storageClass:
                 description: StorageClass is a class of the target cluster; its default
