@@ -25,7 +25,6 @@ write_files:
     lines
 mounts:
 - [tmpfs, /scratch, tmpfs]
-- [nas:/export/vdata, /data, nfs]
 runcmd:
 - echo one
 `
@@ -65,6 +64,12 @@ func TestCloudInitThatCouldUndoTheJoinIsRefusedWithARemedy(t *testing.T) {
 	}
 	check(strings.Repeat("#", MaxCloudInitBytes+1), "the limit is")
 	check("packages: [&a "+strings.Repeat("a", 20000)+strings.Repeat(", *a", 9)+"]", "aliases expanded")
+}
+
+func TestAnExportThatIsNamedLikeADiskCanBeMounted(t *testing.T) {
+	if err := ValidateCloudInit("mounts: [['nas:/export/vdata', /data, nfs]]"); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestCloudInitAsPeopleSaveItReadsLikeTheCleanOne(t *testing.T) {

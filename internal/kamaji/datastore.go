@@ -27,8 +27,7 @@ type DataStoreSpec struct {
 	Endpoints []string `json:"endpoints"`
 }
 
-// DataStoreStatus says whether the database is usable, and by whom it is used.
+// DataStoreStatus says whether the database is usable.
 type DataStoreStatus struct {
-	Ready  bool     `json:"ready"`
-	UsedBy []string `json:"usedBy,omitempty"`
+	Ready bool `json:"ready"`
 }

@@ -120,15 +120,7 @@ type NetworkProfile struct {
 
 // Addons are enabled by their presence.
 type Addons struct {
-	CoreDNS      *Addon        `json:"coreDNS,omitempty"`
-	KubeProxy    *Addon        `json:"kubeProxy,omitempty"`
 	Konnectivity *Konnectivity `json:"konnectivity,omitempty"`
-}
-
-// An Addon is one that Kamaji installs in the tenant itself.
-type Addon struct {
-	ImageRepository string `json:"imageRepository,omitempty"`
-	ImageTag        string `json:"imageTag,omitempty"`
 }
 
 // Konnectivity is the tunnel from the API server to the nodes.

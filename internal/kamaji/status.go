@@ -64,8 +64,8 @@ type KubernetesStatus struct {
 // A State is Kamaji's one-word summary of a control plane.
 type State string
 
-// The states of a control plane. First boot is NotReady, and Unknown covers
-// scaling and a single pod being down.
+// The states that Skerry tells apart. First boot is NotReady, and Unknown
+// covers scaling and a single pod being down.
 const (
 	StateUnknown      State = "Unknown"
 	StateProvisioning State = "Provisioning"
@@ -73,9 +73,6 @@ const (
 	StateReady        State = "Ready"
 	StateUpgrading    State = "Upgrading"
 	StateSleeping     State = "Sleeping"
-	StateMigrating    State = "Migrating"
-	StateWriteLimited State = "WriteLimited"
-	StateRotatingCA   State = "CertificateAuthorityRotating"
 )
 
 // VersionStatus holds the running version, which advances only at Ready or Sleeping.

@@ -67,9 +67,6 @@ func At(m infra.Maintenance, now time.Time) (Gate, error) {
 	return gate, nil
 }
 
-// AllowsEdits reports whether nodes may be replaced for what the team changed.
-func (g Gate) AllowsEdits() bool { return g.Open || !g.HasWindows }
-
 // AllowsCatalogChanges reports whether the Catalog's new patch versions and
 // images may be taken up without a refresh.
 func (g Gate) AllowsCatalogChanges() bool { return g.Open }

@@ -17,7 +17,7 @@ func TestAWindowIsOpenFromItsStartForItsDuration(t *testing.T) {
 	opens := time.Date(2026, time.January, 3, 22, 0, 0, 0, time.UTC)
 	for offset, want := range map[time.Duration]bool{-time.Second: false, 0: true, 4*time.Hour - time.Second: true, 4 * time.Hour: false} {
 		gate, err := maintenance.At(saturdayNights, opens.Add(offset))
-		if err != nil || gate.AllowsEdits() != want || gate.AllowsCatalogChanges() != want {
+		if err != nil || !gate.HasWindows || gate.AllowsCatalogChanges() != want {
 			t.Errorf("%s after it opens: got %+v, %v", offset, gate, err)
 		}
 		if offset < 0 && !gate.NextOpen.Equal(opens) {
@@ -26,9 +26,9 @@ func TestAWindowIsOpenFromItsStartForItsDuration(t *testing.T) {
 	}
 }
 
-func TestWithoutWindowsOnlyEditsApply(t *testing.T) {
+func TestWithoutWindowsTheCatalogsChangesWait(t *testing.T) {
 	gate, err := maintenance.At(infra.Maintenance{}, time.Unix(0, 0))
-	if err != nil || !gate.AllowsEdits() || gate.AllowsCatalogChanges() {
+	if err != nil || gate.HasWindows || gate.AllowsCatalogChanges() {
 		t.Errorf("got %+v, %v", gate, err)
 	}
 }

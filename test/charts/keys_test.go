@@ -18,6 +18,7 @@ import (
 
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/helm/values"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 // undeclared lists the keys that a chart reads although it has no default and no
@@ -48,12 +49,12 @@ func TestChartsKnowEveryKey(t *testing.T) {
 				continue
 			}
 			encoded, err := json.Marshal(r.values)
-			must(t, err)
+			must.Succeed(t, err)
 			if _, done := checked.LoadOrStore(r.Chart.Name+string(encoded), true); done {
 				continue
 			}
 			c, err := loader.LoadDir(filepath.Join(root, "charts", cmp.Or(upstreamFolders[r.Chart.Name], r.Chart.Name)))
-			must(t, err)
+			must.Succeed(t, err)
 			checkValues(t, c, r.values)
 		}
 	})
@@ -62,7 +63,7 @@ func TestChartsKnowEveryKey(t *testing.T) {
 func TestScenariosUseEveryChart(t *testing.T) {
 	unused := catalog.Defaults().Charts
 	files, err := fs.Glob(os.DirFS("."), "testdata/*"+wantSuffix)
-	must(t, err)
+	must.Succeed(t, err)
 	for _, file := range files {
 		for _, r := range compose(t, strings.TrimSuffix(file, wantSuffix)+".yaml", catalog.Defaults().DefaultVersion) {
 			delete(unused, r.ReleaseName)
@@ -87,7 +88,7 @@ func TestAMisspeltKeyIsFound(t *testing.T) {
 func checkValues(t *testing.T, c *chart.Chart, ours values.Values) {
 	t.Helper()
 	merged, err := util.CoalesceValues(c, ours)
-	must(t, err)
+	must.Succeed(t, err)
 	var declared schema
 	if c.Schema != nil {
 		if err := errors.Join(util.ValidateAgainstSingleSchema(merged, c.Schema), json.Unmarshal(c.Schema, &declared)); err != nil {

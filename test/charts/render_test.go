@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/skerry-dev/skerry/internal/helm/manifest"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 func TestRealCharts(t *testing.T) {
@@ -36,10 +37,10 @@ func TestRealCharts(t *testing.T) {
 // One with `absent: true` must not be found.
 func checkWanted(t *testing.T, file string, objects []*manifest.Object) {
 	data, err := os.ReadFile(file)
-	must(t, err)
+	must.Succeed(t, err)
 	for document := range strings.SplitSeq(string(data), "\n---\n") {
 		var want manifest.Object
-		must(t, yaml.Unmarshal([]byte(document), &want.Object))
+		must.Succeed(t, yaml.Unmarshal([]byte(document), &want.Object))
 		absent := want.Object["absent"] == true
 		delete(want.Object, "absent")
 
@@ -84,8 +85,8 @@ func holds(got, want any) bool {
 // plain returns a value as YAML decodes it, with all numbers of one type.
 func plain(t *testing.T, value any) (decoded any) {
 	data, err := yaml.Marshal(value)
-	must(t, err)
-	must(t, yaml.Unmarshal(data, &decoded))
+	must.Succeed(t, err)
+	must.Succeed(t, yaml.Unmarshal(data, &decoded))
 	return decoded
 }
 
@@ -99,11 +100,11 @@ func revealSecret(t *testing.T, o *manifest.Object) {
 	for key, value := range data {
 		encoded, _ := value.(string)
 		decoded, err := base64.StdEncoding.DecodeString(encoded)
-		must(t, err)
+		must.Succeed(t, err)
 		data[key] = string(decoded)
 		if key == "values.yaml" {
 			var tree any
-			must(t, yaml.Unmarshal(decoded, &tree))
+			must.Succeed(t, yaml.Unmarshal(decoded, &tree))
 			data[key] = tree
 		}
 	}

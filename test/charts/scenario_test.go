@@ -18,6 +18,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/helm/values"
 	"github.com/skerry-dev/skerry/internal/render"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 const wantSuffix = ".want.yaml"
@@ -32,7 +33,7 @@ type release struct {
 // eachScenario runs a test for every scenario on every minor.
 func eachScenario(t *testing.T, test func(t *testing.T, file, minor string, releases []release)) {
 	files, err := filepath.Glob("testdata/*.yaml")
-	must(t, err)
+	must.Succeed(t, err)
 	for _, file := range slices.DeleteFunc(files, func(f string) bool { return strings.HasSuffix(f, wantSuffix) }) {
 		for _, minor := range slices.Sorted(maps.Keys(catalog.Defaults().Versions)) {
 			t.Run(strings.TrimSuffix(filepath.Base(file), ".yaml")+"/"+minor, func(t *testing.T) {
@@ -45,15 +46,15 @@ func eachScenario(t *testing.T, test func(t *testing.T, file, minor string, rele
 
 func compose(t *testing.T, file, minor string) []release {
 	site, err := render.ReadCatalog(t.Context(), file, nil)
-	must(t, err)
-	must(t, unstructured.SetNestedField(site.Object, minor, "spec", "defaultVersion"))
+	must.Succeed(t, err)
+	must.Succeed(t, unstructured.SetNestedField(site.Object, minor, "spec", "defaultVersion"))
 	composites, err := render.Read(t.Context(), file, nil, "team", func(string, ...any) {})
-	must(t, err)
+	must.Succeed(t, err)
 
 	var releases []release
 	for _, composite := range composites {
 		result, err := render.Compose(t.Context(), composite.Unstructured, render.Host{Catalog: site})
-		must(t, err)
+		must.Succeed(t, err)
 		for _, resource := range result.Resources {
 			if resource.GetKind() == infra.AddonKind {
 				releases = append(releases, releaseOf(t, resource))
@@ -65,10 +66,10 @@ func compose(t *testing.T, file, minor string) []release {
 
 func releaseOf(t *testing.T, resource *unstructured.Unstructured) release {
 	var addon infra.Addon
-	must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(resource.Object, &addon))
+	must.Succeed(t, runtime.DefaultUnstructuredConverter.FromUnstructured(resource.Object, &addon))
 	r := release{AddonParameters: addon.Spec.ForProvider}
 	final, err := render.Releases([]*unstructured.Unstructured{resource})
-	must(t, err)
+	must.Succeed(t, err)
 	if len(final) > 0 {
 		r.values = final[0].Values
 	}
@@ -78,11 +79,4 @@ func releaseOf(t *testing.T, resource *unstructured.Unstructured) release {
 		}
 	}
 	return r
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/helm/manifest"
 	"github.com/skerry-dev/skerry/internal/helm/source"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 var downloads source.Store
@@ -31,7 +32,7 @@ func fetch(t *testing.T, file string, download func() ([]byte, error)) []byte {
 		download = func() ([]byte, error) { return os.ReadFile(filepath.Join(folder, file)) }
 	}
 	data, err := download()
-	must(t, err)
+	must.Succeed(t, err)
 	return data
 }
 
@@ -70,23 +71,23 @@ func renderChart(t *testing.T, r release, minor string) []string {
 		return downloads.Chart(t.Context(), source.Chart{Repository: r.Chart.Repository, Name: r.Chart.Name, Version: r.Chart.Version}, source.Access{})
 	})
 	c, err := loader.LoadArchive(bytes.NewReader(archive))
-	must(t, err)
+	must.Succeed(t, err)
 	checkValues(t, c, r.values)
 
 	capabilities := common.DefaultCapabilities.Copy()
 	version, err := common.ParseKubeVersion(catalog.Defaults().Versions[minor].Patch)
-	must(t, err)
+	must.Succeed(t, err)
 	capabilities.KubeVersion = *version
 	if wanted := c.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, version.String()) {
 		t.Errorf("%s %s needs Kubernetes %s", c.Name(), r.Chart.Version, wanted)
 	}
 
-	must(t, chartutil.ProcessDependencies(c, r.values))
+	must.Succeed(t, chartutil.ProcessDependencies(c, r.values))
 	options := common.ReleaseOptions{Name: r.ReleaseName, Namespace: r.Namespace, Revision: 1, IsInstall: true}
 	all, err := util.ToRenderValuesWithSchemaValidation(c, r.values, options, capabilities, true) // checkValues has validated.
-	must(t, err)
+	must.Succeed(t, err)
 	files, err := engine.Render(c, all)
-	must(t, err)
+	must.Succeed(t, err)
 
 	var documents []string
 	for _, name := range slices.Sorted(maps.Keys(files)) {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/skerry-dev/skerry/internal/helm/manifest"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 // anyKey stands for the keys of an object that a controller or a hook will fill.
@@ -142,7 +143,7 @@ func checkPlacement(t *testing.T, r release, objects []*manifest.Object) {
 func checkPasswords(t *testing.T, objects []*manifest.Object) {
 	for _, o := range slices.DeleteFunc(slices.Clone(objects), manifest.IsCRD) {
 		encoded, err := json.Marshal(o.Object)
-		must(t, err)
+		must.Succeed(t, err)
 		forbidden := []string{"console123", `"-p","admin"`, "postgres:postgres@", `"authenticator_class":"dummy"`}
 		if o.GetKind() != "Secret" {
 			forbidden = append(forbidden, "from-a-secret")

@@ -62,11 +62,8 @@ func TestApplicationsFollowTheSpec(t *testing.T) {
 	repository := box.PushChart("greeter", "1.0.0", greeter)
 	box.PushChart("greeter", "2.0.0", map[string]string{"templates/broken.yaml": `{{ fail "this version is broken" }}`})
 	box.PushChart("follower", "1.0.0", follower)
-	example, err := os.ReadFile(harness.Source("examples", "applications", "custom-resource.yaml"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	cluster := ns.Apply(string(example) + fmt.Sprintf(`
+	example := contentOf(t, harness.Source("examples", "applications", "custom-resource.yaml"))
+	cluster := ns.Apply(example + fmt.Sprintf(`
     follower: {chart: {repository: %[1]q, name: follower, version: 1.0.0}, dependsOn: [greeter]}
     greeter: {chart: {repository: %[1]q, name: greeter, version: 1.0.0}}
   addons: {certManager: {enabled: true}}
@@ -203,22 +200,15 @@ spec: {template: {spec: {restartPolicy: Never, containers: [{name: hook, image: 
 
 func TestManifestsWrittenForHikubeBecomeReady(t *testing.T) {
 	t.Parallel()
-	folder := os.Getenv("SKERRY_MANIFESTS")
-	if folder == "" {
-		t.Skip("SKERRY_MANIFESTS does not name a folder of users' manifests")
-	}
 	for file, releases := range map[string][]string{
 		"hikube-development.yaml": {"cert-manager", "ingress-nginx"},
 		"hikube-production.yaml":  {"cert-manager", "ingress-nginx", "flux2", "kube-state-metrics", "velero"},
 	} {
 		t.Run(file, func(t *testing.T) {
 			t.Parallel()
-			manifest, err := os.ReadFile(filepath.Join(folder, "accepted", file))
-			if err != nil {
-				t.Fatal(err)
-			}
+			manifest := usersManifest(t, file)
 			ns := harness.Namespace(t)
-			cluster := ns.Apply(string(manifest))
+			cluster := ns.Apply(manifest)
 			ns.WaitReady(cluster)
 			rows := ns.Status(cluster).Addons
 			for _, release := range releases {
@@ -228,6 +218,16 @@ func TestManifestsWrittenForHikubeBecomeReady(t *testing.T) {
 			}
 		})
 	}
+}
+
+// usersManifest reads a manifest that was written for another platform, or skips the test.
+func usersManifest(t *testing.T, file string) string {
+	t.Helper()
+	folder := os.Getenv("SKERRY_MANIFESTS")
+	if folder == "" {
+		t.Skip("SKERRY_MANIFESTS does not name a folder of users' manifests")
+	}
+	return contentOf(t, filepath.Join(folder, "accepted", file))
 }
 
 func awaitGreeting(t *testing.T, tenant *harness.API, namespace, want string) *corev1.ConfigMap {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -107,30 +105,20 @@ func TestTheMLStackHasOneOwnerAndKeepsItsData(t *testing.T) {
 // These install into the host, of which each kind has one holder.
 func TestManifestsWrittenForNovaApplyUnchanged(t *testing.T) {
 	t.Parallel()
-	folder := os.Getenv("SKERRY_MANIFESTS")
-	if folder == "" {
-		t.Skip("SKERRY_MANIFESTS does not name a folder of users' manifests")
-	}
+	infrastructure, minimal, external := usersManifest(t, "nova-infrastructure.yaml"), usersManifest(t, "nova-minimal.yaml"), usersManifest(t, "nova-external.yaml")
 	harness.Sandbox(t)
-	apply := func(ns *harness.NS, file string) *unstructured.Unstructured {
-		manifest, err := os.ReadFile(filepath.Join(folder, "accepted", file))
-		if err != nil {
-			t.Fatal(err)
-		}
-		return ns.Apply(string(manifest))
-	}
 	ns := harness.NamespaceNamed(t, "skerry-ml")
 	ns.Apply(strings.Replace(timeSlicing, "time-slicing", "time-slicing-config", 1))
 	ns.Apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: mig-config}, data: {config.yaml:
   "{version: v1, mig-configs: {all-1g.10gb: [{devices: all, mig-enabled: true, mig-devices: {1g.10gb: 7}}]}}"}}`)
-	gpus, stack := apply(ns, "nova-infrastructure.yaml"), apply(ns, "nova-minimal.yaml")
+	gpus, stack := ns.Apply(infrastructure), ns.Apply(minimal)
 	awaitML(t, ns, gpus, v1alpha1.MLReady)
 	awaitML(t, ns, stack, v1alpha1.MLReady)
 
 	ns.Apply(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: externalsecrets.external-secrets.io},
   spec: {group: external-secrets.io, scope: Namespaced, names: {kind: ExternalSecret, plural: externalsecrets}, versions: [
     {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`)
-	stack = apply(ns, "nova-external.yaml")
+	stack = ns.Apply(external)
 	harness.Eventually(t, "every component but Airflow, which has no database, to be ready", func() error {
 		if err := playExternalSecrets(t.Context()); err != nil {
 			return err

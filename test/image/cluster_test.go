@@ -23,6 +23,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/sandbox/pki"
 	"github.com/skerry-dev/skerry/internal/sandbox/process"
 	"github.com/skerry-dev/skerry/internal/sandbox/programs"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 const token = "abcdef.0123456789abcdef"
@@ -47,28 +48,28 @@ type cluster struct {
 // startCluster needs a network namespace that is new.
 func startCluster(t *testing.T, minor string) cluster {
 	t.Helper()
-	must(t, network.Setup())
+	must.Succeed(t, network.Setup())
 	store, err := programs.Open(os.Stderr)
-	must(t, err)
+	must.Succeed(t, err)
 	etcd, err := store.Tool(t.Context(), programs.Etcd)
-	must(t, err)
+	must.Succeed(t, err)
 	release, err := store.Kubernetes(t.Context(), minor)
-	must(t, err)
+	must.Succeed(t, err)
 	ca, err := pki.NewCA("kubernetes")
-	must(t, err)
+	must.Succeed(t, err)
 	proxyCA, err := pki.NewCA("front-proxy")
-	must(t, err)
+	must.Succeed(t, err)
 	server, err := ca.Issue(pki.Subject{Name: "kube-apiserver", Hosts: []string{"localhost", network.Gateway.String()}})
-	must(t, err)
+	must.Succeed(t, err)
 	admin, err := ca.Issue(kube.Admin)
-	must(t, err)
+	must.Succeed(t, err)
 
 	dir := t.TempDir()
 	plane := kube.ControlPlane{
 		Release: release, Dir: dir, Listen: netip.AddrPortFrom(network.Gateway, 6443),
 		Credentials: kube.Credentials{CA: ca, Server: server, KubeletClient: admin, FrontProxyCA: proxyCA, FrontProxyClient: admin, Accounts: server},
 	}
-	must(t, plane.Write())
+	must.Succeed(t, plane.Write())
 	processes := process.NewTable(dir)
 	t.Cleanup(func() { processes.Remove("") })
 	processes.Ensure(kube.Etcd(etcd, filepath.Join(dir, "etcd")))
@@ -78,15 +79,15 @@ func startCluster(t *testing.T, minor string) cluster {
 	processes.Ensure(plane.ControllerManager("controller-manager", "--controllers=*,bootstrapsigner", "--allocate-node-cidrs", "--cluster-cidr=10.243.0.0/16"))
 
 	credentials, err := plane.AdminConfig()
-	must(t, err)
+	must.Succeed(t, err)
 	client := kubernetes.NewForConfigOrDie(credentials)
 	// Before 1.34, kubeadm waits for a Node of its own.
 	own := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "control-plane", Labels: map[string]string{corev1.LabelHostname: "control-plane"}}}
 	_, err = client.CoreV1().Nodes().Create(t.Context(), own, metav1.CreateOptions{})
-	must(t, err)
+	must.Succeed(t, err)
 
 	config := filepath.Join(dir, "init.yaml")
-	must(t, os.WriteFile(config, fmt.Appendf(nil, initConfig, token, network.Gateway, release.Version), 0o600))
+	must.Succeed(t, os.WriteFile(config, fmt.Appendf(nil, initConfig, token, network.Gateway, release.Version), 0o600))
 	for _, phase := range [][]string{{"upload-config", "all"}, {"bootstrap-token"}} {
 		args := slices.Concat([]string{"init", "phase"}, phase, []string{"--config", config, "--kubeconfig", filepath.Join(dir, "admin.conf")})
 		if output, err := exec.CommandContext(t.Context(), release.Path("kubeadm"), args...).CombinedOutput(); err != nil {
@@ -101,12 +102,5 @@ func eventually(t *testing.T, what string, patience time.Duration, holds func(co
 	err := wait.PollUntilContextTimeout(t.Context(), time.Second, patience, true, func(ctx context.Context) (bool, error) { return holds(ctx), nil })
 	if err != nil {
 		t.Fatalf("cannot wait for %s: %v", what, err)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

@@ -20,6 +20,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/skerry-dev/skerry/internal/bootstrap"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 var (
@@ -91,10 +92,10 @@ func TestTheImageJoinsWithTheProvidersCloudInit(t *testing.T) {
 func boot(t *testing.T, node bootstrap.Node) (console func() []byte) {
 	t.Helper()
 	userData, err := bootstrap.Render(node)
-	must(t, err)
+	must.Succeed(t, err)
 	dir := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, "user-data"), userData, 0o600))
-	must(t, os.WriteFile(filepath.Join(dir, "meta-data"), []byte("instance-id: "+node.Name), 0o600))
+	must.Succeed(t, os.WriteFile(filepath.Join(dir, "user-data"), userData, 0o600))
+	must.Succeed(t, os.WriteFile(filepath.Join(dir, "meta-data"), []byte("instance-id: "+node.Name), 0o600))
 	command := func(program string, args ...string) *exec.Cmd {
 		cmd := exec.CommandContext(t.Context(), program, args...)
 		cmd.Dir, cmd.Stderr = dir, os.Stderr
@@ -103,9 +104,9 @@ func boot(t *testing.T, node bootstrap.Node) (console func() []byte) {
 		}
 		return cmd
 	}
-	must(t, command("genisoimage", "-quiet", "-volid", "cidata", "-joliet", "-rock", "-output", "seed.iso", "user-data", "meta-data").Run())
-	must(t, command("qemu-img", "create", "-f", "qcow2", "-F", "qcow2", "-b", *disk, "system.qcow2").Run())
-	must(t, command("qemu-img", "create", "-f", "qcow2", "scratch.qcow2", fmt.Sprint(node.Size.Disk.Value())).Run())
+	must.Succeed(t, command("genisoimage", "-quiet", "-volid", "cidata", "-joliet", "-rock", "-output", "seed.iso", "user-data", "meta-data").Run())
+	must.Succeed(t, command("qemu-img", "create", "-f", "qcow2", "-F", "qcow2", "-b", *disk, "system.qcow2").Run())
+	must.Succeed(t, command("qemu-img", "create", "-f", "qcow2", "scratch.qcow2", fmt.Sprint(node.Size.Disk.Value())).Run())
 
 	qemu := command("qemu-system-x86_64", "-machine", "q35,accel=tcg", "-nodefaults", "-display", "none", "-serial", "file:console",
 		"-smp", node.Size.CPU.String(), "-m", fmt.Sprint(node.Size.Memory.Value()>>20),
@@ -113,7 +114,7 @@ func boot(t *testing.T, node bootstrap.Node) (console func() []byte) {
 		"-drive", "if=none,id=scratch,file=scratch.qcow2,cache=unsafe", "-device", "virtio-blk,drive=scratch,serial="+bootstrap.DiskSerial,
 		"-drive", "if=none,id=seed,file=seed.iso,format=raw", "-device", "virtio-blk,drive=seed",
 		"-nic", "user,model=virtio-net-pci,ipv6=off", "-device", "virtio-rng", "-device", "VGA")
-	must(t, qemu.Start())
+	must.Succeed(t, qemu.Start())
 	console = func() []byte {
 		log, _ := os.ReadFile(filepath.Join(dir, "console")) // At first there is none.
 		return log

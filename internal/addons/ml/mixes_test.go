@@ -16,6 +16,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/addons/ml"
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/schema/admission"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 // What the values do in the charts is tested in test/charts.
@@ -25,22 +26,15 @@ func admit(t *testing.T, spec string) (*v1alpha1.MLClusterSpec, error) {
 	t.Helper()
 	object := &unstructured.Unstructured{}
 	text := "{apiVersion: skerry.dev/v1alpha1, kind: MLCluster, metadata: {name: ml, namespace: team}, spec: {clusterRef: {name: shop}, mlBaseDomain: example.com, " + spec + "}}"
-	must(t, yaml.Unmarshal([]byte(text), object))
+	must.Succeed(t, yaml.Unmarshal([]byte(text), object))
 	kind, err := admission.For(object.GroupVersionKind())
-	must(t, err)
+	must.Succeed(t, err)
 	if object, err = kind.Admit(t.Context(), object, nil); err != nil {
 		return nil, err
 	}
 	var cluster v1alpha1.MLCluster
-	must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &cluster))
+	must.Succeed(t, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &cluster))
 	return &cluster.Spec, nil
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // A backend is where one component keeps one kind of data.
@@ -118,10 +112,10 @@ func checkMix(t *testing.T, mix []choice, postgres, minio bool) {
 	if (postgres && !usesPostgres) || (minio && !usesMinIO) {
 		return
 	}
-	must(t, err)
+	must.Succeed(t, err)
 
 	plan, err := ml.Cluster(spec, ml.Target{Minor: "v1.35", Team: "team"}, &catalog.Defaults().CatalogSpec)
-	must(t, err)
+	must.Succeed(t, err)
 	for _, c := range mix {
 		checkComponent(t, plan, c, postgres, minio)
 	}
@@ -154,7 +148,7 @@ func checkComponent(t *testing.T, plan ml.Plan, c choice, postgres, minio bool) 
 		return
 	}
 	encoded, err := yaml.Marshal(got.Releases)
-	must(t, err)
+	must.Succeed(t, err)
 	for host, wanted := range map[string]bool{"postgresql-rw": c.database == builtIn, "db.example.com": c.database == external} {
 		if strings.Contains(string(encoded), host) != wanted {
 			t.Errorf("%s uses %s: %t", c.name, host, !wanted)

@@ -8,6 +8,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/addons"
 	"github.com/skerry-dev/skerry/internal/addons/ml"
 	"github.com/skerry-dev/skerry/internal/catalog"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 var (
@@ -70,7 +71,7 @@ func TestAirflowLogsOutlastTheirPodsOrStatusSaysSo(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			plan, err := planFor(t, tc.target, "postgreSQL: {enabled: true}, airFlow: {enabled: true, "+tc.airflow+"}"+tc.rest)
-			must(t, err)
+			must.Succeed(t, err)
 			airflow := find(plan, "airFlow")
 			values := string(airflow.Releases[0].Values.Raw)
 			if strings.Contains(values, `"logs":`) != tc.volume || strings.Contains(values, "remote_logging") != tc.toS3 ||
@@ -83,7 +84,7 @@ func TestAirflowLogsOutlastTheirPodsOrStatusSaysSo(t *testing.T) {
 
 func TestDataOutlivesItsRelease(t *testing.T) {
 	plan, err := planFor(t, host, "airFlow: {enabled: true}, postgreSQL: {enabled: true}, minIO: {enabled: true}")
-	must(t, err)
+	must.Succeed(t, err)
 	for name, kind := range map[string]string{"airFlow": "PersistentVolumeClaim", "minIO": "PersistentVolumeClaim", "postgreSQL": "*"} {
 		releases := find(plan, name).Releases
 		if kept := releases[len(releases)-1].KeepOnRemoval; !slices.Contains(kept, kind) {
@@ -104,7 +105,7 @@ func TestPrerequisitesComeOnlyWhereTheyAreMissingAndCanRun(t *testing.T) {
 		"a tenant without ingress nodes": {target: noRole, certManager: true, warning: true},
 	} {
 		plan, err := planFor(t, tc.target, "kserve: {enabled: true}, minIO: {enabled: true}")
-		must(t, err)
+		must.Succeed(t, err)
 		if (find(plan, "cert-manager").Name != "") != tc.certManager || (find(plan, "ingress-nginx").Name != "") != tc.ingress || (len(plan.Warnings) > 0) != tc.warning {
 			t.Errorf("%s: got %+v", name, plan)
 		}
@@ -114,7 +115,7 @@ func TestPrerequisitesComeOnlyWhereTheyAreMissingAndCanRun(t *testing.T) {
 
 func TestAnEmptySelectorReplacesTheCommonOne(t *testing.T) {
 	plan, err := planFor(t, tenant, "nodeSelector: {pool: ml}, tolerations: [{key: ml}], kubeRay: {enabled: true, nodeSelector: {}}")
-	must(t, err)
+	must.Succeed(t, err)
 	if got := string(find(plan, "kubeRay").Releases[0].Values.Raw); got != `{"tolerations":[{"key":"ml"}]}` {
 		t.Errorf("got %s", got)
 	}

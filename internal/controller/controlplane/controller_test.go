@@ -19,6 +19,7 @@ import (
 	clusterinfra "github.com/skerry-dev/skerry/apis/infra/cluster/v1alpha1"
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/kamaji"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 func unchanged(*infra.ControlPlaneParameters) {}
@@ -67,7 +68,7 @@ func TestAControlPlaneWritesNothingAtRestAndUndoesEdits(t *testing.T) {
 	f.patch(&kamaji.TenantControlPlane{ObjectMeta: f.named(f.name)}, `{"spec":{"controlPlane":{"deployment":{"replicas":7}}}}`)
 	f.settle(func(tcp *kamaji.TenantControlPlane) bool { return *tcp.Spec.ControlPlane.Deployment.Replicas == 2 })
 	policy := &networkingv1.NetworkPolicy{ObjectMeta: f.meta(partIsolation)}
-	must(t, kube.Delete(t.Context(), policy))
+	must.Succeed(t, kube.Delete(t.Context(), policy))
 	eventually(t, func() error { return f.get(policy.Name, policy) })
 }
 
@@ -89,12 +90,12 @@ func TestAClusterScopedControlPlaneLivesInItsTargetNamespace(t *testing.T) {
 	namespace := newNamespace(t)
 	cp := &clusterinfra.ControlPlane{ObjectMeta: metav1.ObjectMeta{Name: "9." + strings.Repeat("long.", 20) + namespace}}
 	cp.Spec.TargetNamespace, cp.Spec.ForProvider = namespace, parameters()
-	must(t, kube.Create(t.Context(), cp))
+	must.Succeed(t, kube.Create(t.Context(), cp))
 	f := &fixture{t, placeOf(cp), cp}
 	f.boot()
 	f.awaitReady()
 	f.awaitPublished("https://"+address(), nil)
-	must(t, kube.Delete(t.Context(), cp))
+	must.Succeed(t, kube.Delete(t.Context(), cp))
 	f.awaitGone(cp)
 }
 
@@ -111,7 +112,7 @@ func TestAHostNameHasOneOwnerAndPassesOnWhenFreed(t *testing.T) {
 		t.Error("the later claim has a route")
 	}
 
-	must(t, kube.Delete(t.Context(), first.cp))
+	must.Succeed(t, kube.Delete(t.Context(), first.cp))
 	second.await(infra.TypeHostsOwned, corev1.ConditionTrue, "")
 	second.awaitPublished("https://api.shared.example.com:443", nil)
 }
@@ -121,8 +122,8 @@ func TestTheHostsOwnNamesAndSecretsAreLeftAlone(t *testing.T) {
 	f := create(t, func(p *infra.ControlPlaneParameters) { p.KubeconfigSecrets = nil })
 	f.boot()
 	theirs := &corev1.Secret{ObjectMeta: f.named("theirs"), Data: map[string][]byte{"kubeconfig": []byte("precious")}}
-	must(t, kube.Create(t.Context(), theirs))
-	must(t, kube.Create(t.Context(), &networkingv1.Ingress{
+	must.Succeed(t, kube.Create(t.Context(), theirs))
+	must.Succeed(t, kube.Create(t.Context(), &networkingv1.Ingress{
 		ObjectMeta: f.named("grafana"),
 		Spec:       networkingv1.IngressSpec{Rules: []networkingv1.IngressRule{{Host: "grafana.example.com"}}},
 	}))
@@ -132,9 +133,9 @@ func TestTheHostsOwnNamesAndSecretsAreLeftAlone(t *testing.T) {
 	if status := f.await(infra.TypeHostsOwned, corev1.ConditionFalse, "Ingress of the host itself"); len(status.RoutedHosts)+len(status.KubeconfigSecrets) > 0 {
 		t.Errorf("status = %+v; want no route and no Secret", status)
 	}
-	must(t, kube.Delete(t.Context(), f.cp))
+	must.Succeed(t, kube.Delete(t.Context(), f.cp))
 	f.awaitGone(f.cp)
-	if must(t, f.get("theirs", theirs)); string(theirs.Data["kubeconfig"]) != "precious" {
+	if must.Succeed(t, f.get("theirs", theirs)); string(theirs.Data["kubeconfig"]) != "precious" {
 		t.Error("the Secret was overwritten")
 	}
 }
@@ -196,10 +197,10 @@ func TestAnObservedControlPlaneIsReportedButNotChanged(t *testing.T) {
 	f.awaitReady()
 	f.patch(f.cp, `{"spec":{"managementPolicies":["Observe"],"forProvider":{"replicas":5}}}`)
 	f.await(xpv2.TypeReady, corev1.ConditionFalse, "being applied")
-	must(t, kube.Delete(t.Context(), f.cp))
+	must.Succeed(t, kube.Delete(t.Context(), f.cp))
 	f.awaitGone(f.cp)
 	tcp := &kamaji.TenantControlPlane{}
-	if must(t, f.get(f.name, tcp)); *tcp.Spec.ControlPlane.Deployment.Replicas != 2 {
+	if must.Succeed(t, f.get(f.name, tcp)); *tcp.Spec.ControlPlane.Deployment.Replicas != 2 {
 		t.Error("the TenantControlPlane was changed")
 	}
 }
@@ -213,7 +214,7 @@ func TestAnAddonsHostsAreRouted(t *testing.T) {
 	f.awaitStatus(func(s *infra.ControlPlaneObservation) bool {
 		return slices.Equal(s.RoutedHosts, []string{"a.ml.example.com", "b.ml.example.com"})
 	})
-	must(t, kube.Delete(t.Context(), addon))
+	must.Succeed(t, kube.Delete(t.Context(), addon))
 	f.awaitGone(&networkingv1.Ingress{ObjectMeta: f.meta(partIngress)})
 
 	// An admin's Addon is cluster-scoped, and this one counts only while it holds its claim.
@@ -221,7 +222,7 @@ func TestAnAddonsHostsAreRouted(t *testing.T) {
 	  spec: {targetNamespace: default, forProvider: {controlPlane: demo, controlPlaneNamespace: ` + f.namespace + `, claim: {name: MLCluster, holder: ml},
 	    releaseName: ml, namespace: ml, chart: {repository: "oci://charts.example.com/ml", name: ml, version: 1.0.0}}}}`)
 	setState := func(state infra.AddonState) {
-		must(t, kube.Status().Patch(t.Context(), admins, client.RawPatch(client.Merge.Type(), fmt.Appendf(nil, `{"status":{"atProvider":{"state":%q}}}`, state))))
+		must.Succeed(t, kube.Status().Patch(t.Context(), admins, client.RawPatch(client.Merge.Type(), fmt.Appendf(nil, `{"status":{"atProvider":{"state":%q}}}`, state))))
 	}
 	setState(infra.AddonReady)
 	f.awaitStatus(func(s *infra.ControlPlaneObservation) bool {

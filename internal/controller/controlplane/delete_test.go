@@ -11,6 +11,7 @@ import (
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/kamaji"
 	"github.com/skerry-dev/skerry/internal/ledger"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 func (f *fixture) volume(name, madeFor string) client.Object {
@@ -30,15 +31,15 @@ func TestDeletionWaitsForPoolsAndThenLeavesNothing(t *testing.T) {
 	balancer := f.apply(fmt.Sprintf(`{apiVersion: v1, kind: Service, metadata: {name: lb, labels: {%s: %s}}, spec: {ports: [{port: 80}]}}`, labelMadeFor, f.name))
 	datastore := &corev1.Secret{ObjectMeta: f.named(kamaji.DataStoreSecret(f.name))}
 	datastore.Finalizers = []string{kamaji.FinalizerDataStoreSecret}
-	must(t, kube.Create(t.Context(), datastore))
-	must(t, kube.Delete(t.Context(), datastore))
+	must.Succeed(t, kube.Create(t.Context(), datastore))
+	must.Succeed(t, kube.Delete(t.Context(), datastore))
 
-	must(t, kube.Delete(t.Context(), f.cp))
+	must.Succeed(t, kube.Delete(t.Context(), f.cp))
 	f.awaitStatus(func(s *infra.ControlPlaneObservation) bool {
 		return strings.Contains(fmt.Sprint(s.Warnings), "NodePools md0")
 	})
-	must(t, f.get(f.name, &kamaji.TenantControlPlane{}))
-	must(t, kube.Delete(t.Context(), pool))
+	must.Succeed(t, f.get(f.name, &kamaji.TenantControlPlane{}))
+	must.Succeed(t, kube.Delete(t.Context(), pool))
 	f.awaitGone(f.cp)
 
 	for _, object := range []client.Object{&kamaji.TenantControlPlane{ObjectMeta: f.named(f.name)}, volume, balancer, datastore} {
@@ -52,7 +53,7 @@ func TestDeletionWaitsForPoolsAndThenLeavesNothing(t *testing.T) {
 	if verdict, err := ledger.HostNames.Check(t.Context(), kube, "another", "*.deleted.example.com"); err != nil || len(verdict.Conflicts) > 0 {
 		t.Errorf("its names are still held: %v, %v", verdict.Conflicts, err)
 	}
-	must(t, f.get("theirs", neighbours))
+	must.Succeed(t, f.get("theirs", neighbours))
 }
 
 func TestRetainedVolumesAreLabelledAndOutliveANamesake(t *testing.T) {
@@ -61,13 +62,13 @@ func TestRetainedVolumesAreLabelledAndOutliveANamesake(t *testing.T) {
 	volume := f.volume("data", f.name)
 	for range 2 {
 		f.awaitStatus(func(s *infra.ControlPlaneObservation) bool { return s.Power == infra.PowerAwake })
-		must(t, kube.Delete(t.Context(), f.cp))
+		must.Succeed(t, kube.Delete(t.Context(), f.cp))
 		f.awaitGone(f.cp)
-		if must(t, f.get("data", volume)); volume.GetLabels()[LabelRetainedFrom] != f.name {
+		if must.Succeed(t, f.get("data", volume)); volume.GetLabels()[LabelRetainedFrom] != f.name {
 			t.Fatalf("labels = %v", volume.GetLabels())
 		}
 		// The namesake deletes its volumes.
 		f.cp = &infra.ControlPlane{ObjectMeta: f.named("demo"), Spec: infra.ControlPlaneSpec{ForProvider: parameters()}}
-		must(t, kube.Create(t.Context(), f.cp))
+		must.Succeed(t, kube.Create(t.Context(), f.cp))
 	}
 }

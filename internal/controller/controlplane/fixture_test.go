@@ -32,6 +32,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/kamaji"
 	"github.com/skerry-dev/skerry/internal/sandbox/pki"
 	"github.com/skerry-dev/skerry/test/apiserver"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 // One API server and one running controller serve all integration tests. The
@@ -114,9 +115,9 @@ func newNamespace(t *testing.T) string {
 	if testing.Short() {
 		t.Skip("-short starts no API server")
 	}
-	must(t, startOnce())
+	must.Succeed(t, startOnce())
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "team-" + rand.String(6)}}
-	must(t, kube.Create(t.Context(), namespace))
+	must.Succeed(t, kube.Create(t.Context(), namespace))
 	return namespace.Name
 }
 
@@ -125,7 +126,7 @@ func create(t *testing.T, change func(*infra.ControlPlaneParameters)) *fixture {
 	cp := &infra.ControlPlane{ObjectMeta: metav1.ObjectMeta{Namespace: newNamespace(t), Name: "demo"}}
 	cp.Spec.ForProvider = parameters()
 	change(&cp.Spec.ForProvider)
-	must(t, kube.Create(t.Context(), cp))
+	must.Succeed(t, kube.Create(t.Context(), cp))
 	return &fixture{t, placeOf(cp), cp}
 }
 
@@ -141,15 +142,15 @@ func (f *fixture) get(name string, into client.Object) error {
 func (f *fixture) apply(manifest string) *unstructured.Unstructured {
 	f.Helper()
 	object := &unstructured.Unstructured{}
-	must(f.T, yaml.Unmarshal([]byte(strings.ReplaceAll(manifest, "\t", " ")), &object.Object))
+	must.Succeed(f.T, yaml.Unmarshal([]byte(strings.ReplaceAll(manifest, "\t", " ")), &object.Object))
 	object.SetNamespace(f.namespace)
-	must(f.T, kube.Create(f.Context(), object))
+	must.Succeed(f.T, kube.Create(f.Context(), object))
 	return object
 }
 
 func (f *fixture) patch(object client.Object, patch string) {
 	f.Helper()
-	must(f.T, kube.Patch(f.Context(), object, client.RawPatch(client.Merge.Type(), []byte(patch))))
+	must.Succeed(f.T, kube.Patch(f.Context(), object, client.RawPatch(client.Merge.Type(), []byte(patch))))
 }
 
 func (f *fixture) edit(forProvider string) {
@@ -162,15 +163,15 @@ func (f *fixture) edit(forProvider string) {
 func (f *fixture) issue(ca, admin pki.Pair) {
 	f.Helper()
 	kubeconfig, err := clientcmd.Write(ca.Kubeconfig("tenant", "https://elsewhere.invalid", admin.User()))
-	must(f.T, err)
+	must.Succeed(f.T, err)
 	for name, data := range map[string]map[string][]byte{
 		f.name + "-ca":             {kamaji.KeyCACertificate: ca.Cert},
 		kamaji.AdminSecret(f.name): {kamaji.KeySuperAdmin: kubeconfig},
 	} {
 		secret := &corev1.Secret{ObjectMeta: f.named(name), Data: data}
 		secret.Labels = map[string]string{kamaji.LabelName: f.name}
-		must(f.T, client.IgnoreNotFound(kube.Delete(f.Context(), secret)))
-		must(f.T, kube.Create(f.Context(), secret))
+		must.Succeed(f.T, client.IgnoreNotFound(kube.Delete(f.Context(), secret)))
+		must.Succeed(f.T, kube.Create(f.Context(), secret))
 	}
 }
 
@@ -199,7 +200,7 @@ func (f *fixture) settle(wanted func(*kamaji.TenantControlPlane) bool) {
 		"kubeconfig": {"admin": {"secretName": %q, "checksum": %q}}, "certificates": {"ca": {"secretName": %q}},
 		"kubernetesResources": {"version": {"version": %q, "status": %q}}}}`,
 		tcp.Generation, address(), kamaji.AdminSecret(f.name), rand.String(8), f.name+"-ca", tcp.Spec.Kubernetes.Version, state)
-	must(f.T, kube.Status().Patch(f.Context(), tcp, client.RawPatch(client.Merge.Type(), []byte(status))))
+	must.Succeed(f.T, kube.Status().Patch(f.Context(), tcp, client.RawPatch(client.Merge.Type(), []byte(status))))
 }
 
 func address() string { return strings.Trim(strings.TrimPrefix(server.Config.Host, "https://"), "/") }
@@ -242,9 +243,9 @@ func (f *fixture) awaitGone(object client.Object) {
 func newPKI(t *testing.T, lifetime time.Duration) (ca, admin pki.Pair) {
 	t.Helper()
 	ca, err := pki.NewCA("tenant")
-	must(t, err)
+	must.Succeed(t, err)
 	admin, err = ca.Issue(pki.Subject{Name: "admin", Lifetime: lifetime})
-	must(t, err)
+	must.Succeed(t, err)
 	return ca, admin
 }
 
@@ -256,12 +257,5 @@ func eventually(t *testing.T, check func() error) {
 		} else if time.Now().After(deadline) {
 			t.Fatal(err)
 		}
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/kamaji"
 	"github.com/skerry-dev/skerry/internal/ledger"
 	"github.com/skerry-dev/skerry/internal/survey"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 // monday is noon in UTC.
@@ -43,12 +44,12 @@ func run(t *testing.T, s *snapshot) *plan {
 	t.Helper()
 	for range 20 {
 		p, err := decide(s)
-		must(t, err)
+		must.Succeed(t, err)
 		if len(p.onHost.apply) == 0 || p.onHost.apply[0].GetKind() != "TenantControlPlane" {
 			return p
 		}
 		s.tcp = &kamaji.TenantControlPlane{}
-		must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(p.onHost.apply[0].Object, s.tcp))
+		must.Succeed(t, runtime.DefaultUnstructuredConverter.FromUnstructured(p.onHost.apply[0].Object, s.tcp))
 		s.tcp.Status.Kubernetes.Version = kamaji.VersionStatus{Version: s.tcp.Spec.Kubernetes.Version, Status: kamaji.StateReady}
 		if *s.tcp.Spec.ControlPlane.Deployment.Replicas == 0 {
 			s.tcp.Status.Kubernetes.Version.Status = kamaji.StateSleeping

@@ -13,6 +13,7 @@ import (
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/kamaji"
 	"github.com/skerry-dev/skerry/internal/sandbox/pki"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 // The test's API server plays the tenant too. Its kubeconfig names a server that
@@ -28,7 +29,7 @@ func TestTheTenantIsReachedAtItsOwnAddress(t *testing.T) {
 	f.awaitReady()
 
 	grants := func() (all []string, bindings rbacv1.ClusterRoleBindingList) {
-		must(t, kube.List(t.Context(), &bindings, client.HasLabels{"skerry.dev/oidc"}))
+		must.Succeed(t, kube.List(t.Context(), &bindings, client.HasLabels{"skerry.dev/oidc"}))
 		for _, b := range bindings.Items {
 			all = append(all, b.Subjects[0].Name+"="+b.RoleRef.Name)
 		}
@@ -47,7 +48,7 @@ func TestTheTenantIsReachedAtItsOwnAddress(t *testing.T) {
 	if !slices.Equal(got, []string{"oidc:devs=edit"}) {
 		t.Fatalf("Ready with the bindings %v", got)
 	}
-	must(t, kube.Delete(t.Context(), &bindings.Items[0]))
+	must.Succeed(t, kube.Delete(t.Context(), &bindings.Items[0]))
 	awaitGrants("oidc:devs=edit")
 	f.edit(`{"oidc": {"groups": [{"name": "devs", "clusterRole": "view"}]}}`)
 	awaitGrants("oidc:devs=view")

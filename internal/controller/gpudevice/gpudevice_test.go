@@ -32,6 +32,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/gpu"
 	"github.com/skerry-dev/skerry/internal/host"
 	"github.com/skerry-dev/skerry/test/apiserver"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 const l40s = "nvidia.com/AD102GL_L40S"
@@ -47,23 +48,16 @@ func start(t *testing.T) rig {
 	mgr, options, err := setup.NewManager(t.Context(), server.Config, manager.Options{
 		Metrics: metricsserver.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)},
 	})
-	must(t, err)
-	must(t, errors.Join(Setup(mgr, options, scope.Namespaced), Setup(mgr, options, scope.Cluster)))
+	must.Succeed(t, err)
+	must.Succeed(t, errors.Join(Setup(mgr, options, scope.Namespaced), Setup(mgr, options, scope.Cluster)))
 	stopped := make(chan error)
 	go func() { stopped <- mgr.Start(t.Context()) }()
-	t.Cleanup(func() { must(t, <-stopped) })
+	t.Cleanup(func() { must.Succeed(t, <-stopped) })
 
 	kube, err := client.New(server.Config, client.Options{Scheme: host.NewScheme()})
-	must(t, err)
-	must(t, kube.Create(t.Context(), &virtv1.KubeVirt{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "kubevirt"}}))
+	must.Succeed(t, err)
+	must.Succeed(t, kube.Create(t.Context(), &virtv1.KubeVirt{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "kubevirt"}}))
 	return rig{kube}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func eventually(ctx context.Context, check func() error) (last error) {
@@ -119,7 +113,7 @@ func (r rig) listed(ctx context.Context) (models []string) {
 func (r rig) awaitListed(t *testing.T, want ...string) {
 	t.Helper()
 	slices.Sort(want)
-	must(t, eventually(t.Context(), func() error {
+	must.Succeed(t, eventually(t.Context(), func() error {
 		if got := r.listed(t.Context()); !slices.Equal(got, want) {
 			return fmt.Errorf("KubeVirt permits %v, want %v", got, want)
 		}
@@ -155,28 +149,28 @@ func TestGPUDevices(t *testing.T) {
 
 func (r rig) unknownModel(t *testing.T) {
 	ctx, device := t.Context(), newDevice(scope.Namespaced, "disk", "example.com/nvme")
-	must(t, r.Create(ctx, device))
-	must(t, r.awaitReady(ctx, device, corev1.ConditionFalse, "choose one of"))
+	must.Succeed(t, r.Create(ctx, device))
+	must.Succeed(t, r.awaitReady(ctx, device, corev1.ConditionFalse, "choose one of"))
 	r.awaitListed(t)
-	must(t, r.remove(ctx, device))
+	must.Succeed(t, r.remove(ctx, device))
 }
 
 func (r rig) lifeOfAnEntry(t *testing.T) {
 	ctx, device := t.Context(), newDevice(scope.Namespaced, "one", l40s)
-	must(t, r.Create(ctx, device))
-	must(t, r.awaitReady(ctx, device, corev1.ConditionTrue, "lspci -nnk -d 10DE:26B9"))
+	must.Succeed(t, r.Create(ctx, device))
+	must.Succeed(t, r.awaitReady(ctx, device, corev1.ConditionTrue, "lspci -nnk -d 10DE:26B9"))
 	if advice, err := gpu.Unoffered(ctx, r); err != nil || len(advice) != 1 {
 		t.Errorf("the advice is %q, %v", advice, err)
 	}
 
 	vmi := &virtv1.VirtualMachineInstance{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "desktop"}}
 	vmi.Spec.Domain.Devices.GPUs = []virtv1.GPU{{Name: "gpu", DeviceName: l40s}}
-	must(t, r.Create(ctx, vmi))
-	must(t, r.Create(ctx, &corev1.Node{
+	must.Succeed(t, r.Create(ctx, vmi))
+	must.Succeed(t, r.Create(ctx, &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: "host"},
 		Status:     corev1.NodeStatus{Allocatable: corev1.ResourceList{l40s: resource.MustParse("2")}},
 	}))
-	must(t, eventually(ctx, func() error {
+	must.Succeed(t, eventually(ctx, func() error {
 		err := r.Get(ctx, client.ObjectKeyFromObject(device), device)
 		if count := device.Observation(); count.Total != 2 || count.Free != 2 || count.Queued != 1 {
 			return fmt.Errorf("it counts %+v", count)
@@ -184,14 +178,14 @@ func (r rig) lifeOfAnEntry(t *testing.T) {
 		return err
 	}))
 
-	must(t, r.edit(ctx, func([]virtv1.PciHostDevice) []virtv1.PciHostDevice { return nil }))
+	must.Succeed(t, r.edit(ctx, func([]virtv1.PciHostDevice) []virtv1.PciHostDevice { return nil }))
 	r.awaitListed(t, l40s)
 
 	// Once a second model has come and gone, a sweep has seen the first unheld.
 	marker := newDevice(scope.Namespaced, "marker", "nvidia.com/GH100_H100_PCIE")
-	must(t, errors.Join(r.remove(ctx, device), r.Create(ctx, marker), r.awaitReady(ctx, marker, corev1.ConditionTrue, ""), r.remove(ctx, marker)))
+	must.Succeed(t, errors.Join(r.remove(ctx, device), r.Create(ctx, marker), r.awaitReady(ctx, marker, corev1.ConditionTrue, ""), r.remove(ctx, marker)))
 	r.awaitListed(t, l40s)
-	must(t, r.Delete(ctx, vmi))
+	must.Succeed(t, r.Delete(ctx, vmi))
 	r.awaitListed(t)
 }
 
@@ -228,11 +222,11 @@ func (r rig) crowd(t *testing.T) {
 			return nil
 		})
 	}
-	must(t, group.Wait())
+	must.Succeed(t, group.Wait())
 	r.awaitListed(t, slices.Concat(admins, models[:len(models)/2])...)
 
 	for _, device := range last {
-		must(t, r.Delete(t.Context(), device))
+		must.Succeed(t, r.Delete(t.Context(), device))
 	}
 	r.awaitListed(t, admins...)
 }

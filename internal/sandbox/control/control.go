@@ -114,11 +114,6 @@ func (s *Sandbox) Proxy(*http.Request) (*url.URL, error) { return url.Parse(s.Do
 // Transport returns a transport whose requests start inside the sandbox.
 func (s *Sandbox) Transport() *http.Transport { return &http.Transport{Proxy: s.Proxy} }
 
-// Proc is the /proc folder of a program, whose PID holds only inside the sandbox.
-func (s *Sandbox) Proc(program process.Status) string {
-	return fmt.Sprintf("/proc/%d/root/proc/%d", s.PID, program.PID)
-}
-
 // Programs lists the programs whose names start with the parts of selector.
 func (s *Sandbox) Programs(ctx context.Context, selector string) ([]process.Status, error) {
 	var programs []process.Status
