@@ -167,6 +167,7 @@ func TestABrokenBundleIsRefusedWithItsCause(t *testing.T) {
 func FuzzImport(f *testing.F) {
 	f.Add(example(f))
 	f.Add("services: {w: &w {charm: kubernetes-worker, to: [0], machine: {tags: [a b]}}, x: *w}\nmachines: {0: {constraints: mem=1T}}")
+	f.Add("applications: {kubernetes-worker: {options: {labels: kubernetes.io/os=linux}}}")
 	f.Fuzz(func(t *testing.T, bundle string) {
 		imported, _, err := juju.Import([]byte(bundle), catalog.Defaults())
 		if err != nil {

@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/workers"
 )
 
 // The API's limits.
@@ -154,8 +154,8 @@ func (c *converter) labels(options section) map[string]string {
 	labels := map[string]string{}
 	for pair := range strings.FieldsSeq(c.text(options, "labels")) {
 		key, value, _ := strings.Cut(pair, "=")
-		if len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(value)) > 0 {
-			c.note(NotCarried, options.pathOf("labels"), "%q is not a valid label: correct it in the group's labels", pair)
+		if workers.Validate(&infra.NodeGroup{Labels: map[string]string{key: value}}) != nil {
+			c.note(NotCarried, options.pathOf("labels"), "%q is not a valid label, or one that Skerry sets: correct it in the group's labels", pair)
 			continue
 		}
 		labels[key] = value
