@@ -24,6 +24,7 @@ const crossplaneMetrics = "127.0.0.1:9090"
 // cluster is created, and then everybody's writes while it rests.
 func BenchmarkEveryAddon(b *testing.B) {
 	ns, report := harness.Namespace(b), watchBreaker(b)
+	defer timeline(b, ns)()
 	ns.WaitReady(ns.Cluster("everything", `
 nodeGroups:
   web: {minReplicas: 2, instanceType: u1.xlarge, roles: [ingress-nginx]}
@@ -62,6 +63,7 @@ func BenchmarkRollingAHundredNodes(b *testing.B) {
 		old[vm.Name] = true
 	}
 
+	defer timeline(b, ns)()
 	report, began := watchBreaker(b), time.Now()
 	ns.Patch(cluster, "spec: {nodeGroups: {work: {ephemeralStorage: 30Gi}}}")
 	for len(old) > 0 { // Each wait has its own patience.

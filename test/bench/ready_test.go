@@ -31,10 +31,11 @@ func BenchmarkReady(b *testing.B) {
 	for range pairs {
 		ns := harness.Namespace(b)
 		ns.RealMachines()
-		began := time.Now()
+		stop, began := timeline(b, ns), time.Now()
 		cluster := ns.Cluster("bench", "nodeGroups: {work: {minReplicas: 2, maxReplicas: 2}}")
 		ns.WaitReady(cluster)
 		skerry = append(skerry, time.Since(began).Seconds())
+		stop()
 
 		controlPlanes, pools := &infra.ControlPlaneList{}, &infra.NodePoolList{}
 		ns.List(controlPlanes)

@@ -7,11 +7,8 @@ package addon
 
 import (
 	"context"
-	"fmt"
-	"slices"
 	"sync"
 
-	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	ujhandler "github.com/crossplane/upjet/v2/pkg/controller/handler"
@@ -69,26 +66,13 @@ func (c *Controller) Setup(mgr manager.Manager, o setup.Options, s scope.Scope) 
 	connect := func(context.Context, scope.Addon) (managed.TypedExternalClient[scope.Addon], error) {
 		return &external{Controller: c}, nil
 	}
-	b, reconciler := setup.Managed(mgr, o, s, s.Addons, managed.TypedExternalConnectorFn[scope.Addon](connect),
-		managed.WithInitializers(managed.InitializerFn(c.addFinalizer)))
+	b, reconciler := setup.Managed(mgr, o, s, s.Addons, managed.TypedExternalConnectorFn[scope.Addon](connect), news,
+		managed.WithInitializers()) // It has no name on the host.
 	b = b.Watches(s.Addons.New(), c.queues[s.ClusterScoped], builder.WithPredicates(resource.DesiredStateChanged()))
 	if err := c.watch(mgr, b, s); err != nil {
 		return err
 	}
 	return b.Complete(reconciler)
-}
-
-// addFinalizer runs ahead of the managed reconciler's own, whose write would
-// discard the status that Observe had just set.
-func (c *Controller) addFinalizer(ctx context.Context, m resource.Managed) error {
-	if meta.WasDeleted(m) || slices.Contains(m.GetFinalizers(), managed.FinalizerName) {
-		return nil
-	}
-	meta.AddFinalizer(m, managed.FinalizerName)
-	if err := c.kube.Update(ctx, m); err != nil {
-		return fmt.Errorf("cannot add the finalizer: %w", err)
-	}
-	return nil
 }
 
 // wake has Addons of either scope reconciled.

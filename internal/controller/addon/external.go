@@ -58,10 +58,7 @@ func (e *external) Observe(ctx context.Context, a scope.Addon) (managed.External
 		e.report(ctx, a, verdict{state: stop.state, message: stop.message, poll: stop.poll}, nil)
 		err = nil
 	}
-	// A first install goes through Update too, unless the policies tell the two
-	// apart: Create costs three more writes, each of which wakes the composite.
-	either := allows(a, xpv2.ManagementActionCreate) && allows(a, xpv2.ManagementActionUpdate)
-	exists := !absent || either || (e.next == nil && allows(a, xpv2.ManagementActionCreate))
+	exists := !absent || setup.CreatesByUpdate(a) || (e.next == nil && setup.Allows(a, xpv2.ManagementActionCreate))
 	return managed.ExternalObservation{ResourceExists: exists, ResourceUpToDate: e.next == nil}, err
 }
 
@@ -135,9 +132,9 @@ func (e *external) observe(ctx context.Context, a scope.Addon) (absent bool, err
 
 func mayApply(a scope.Addon, absent bool) bool {
 	if absent {
-		return allows(a, xpv2.ManagementActionCreate)
+		return setup.Allows(a, xpv2.ManagementActionCreate)
 	}
-	return allows(a, xpv2.ManagementActionUpdate)
+	return setup.Allows(a, xpv2.ManagementActionUpdate)
 }
 
 func failedWith(o *obstacle, w *wish) *obstacle {

@@ -16,6 +16,7 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/controller/scope"
+	"github.com/skerry-dev/skerry/internal/controller/setup"
 )
 
 // addonsOn returns the Addons of both scopes that have a target. They are the
@@ -73,12 +74,7 @@ func (c *Controller) sharers(ctx context.Context, a scope.Addon, peers []scope.A
 }
 
 func mayWrite(a scope.Addon) bool {
-	return allows(a, xpv2.ManagementActionCreate) || allows(a, xpv2.ManagementActionUpdate)
-}
-
-func allows(a scope.Addon, action xpv2.ManagementAction) bool {
-	policies := a.GetManagementPolicies()
-	return len(policies) == 0 || slices.Contains(policies, xpv2.ManagementActionAll) || slices.Contains(policies, action)
+	return setup.Allows(a, xpv2.ManagementActionCreate) || setup.Allows(a, xpv2.ManagementActionUpdate)
 }
 
 // byRank puts first the Addon that wins: the highest priority, then the oldest.

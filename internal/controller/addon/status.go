@@ -3,10 +3,12 @@ package addon
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
@@ -69,6 +71,16 @@ func (c *Controller) report(ctx context.Context, a scope.Addon, v verdict, nodes
 		}
 		setup.RequeueAfter(ctx, lookAgain(c.Clock.Since(since)))
 	}
+}
+
+// news is all but the way from one state of waiting to another.
+func news(stored, updated scope.Addon) bool {
+	before, after := *stored.Observation(), *updated.Observation()
+	underWay := []infra.AddonState{infra.AddonWaiting, infra.AddonApplying, infra.AddonStarting}
+	if slices.Contains(underWay, before.State) && slices.Contains(underWay, after.State) {
+		after.State = before.State
+	}
+	return !equality.Semantic.DeepEqual(before, after)
 }
 
 func reportPlaceholder(a scope.Addon) {

@@ -52,7 +52,7 @@ func Setup(surveyInterval time.Duration) setup.Controller {
 			e.home, err = o.Hosts.Own()
 			return &e, err
 		}
-		b, reconciler := setup.Managed(mgr, o, s, s.ControlPlanes, managed.TypedExternalConnectorFn[scope.ControlPlane](connect))
+		b, reconciler := setup.Managed(mgr, o, s, s.ControlPlanes, managed.TypedExternalConnectorFn[scope.ControlPlane](connect), news)
 
 		owner := s.ControlPlanes.ByHostLabel(kube, names.LabelControlPlane)
 		for _, kind := range []client.Object{&kamaji.TenantControlPlane{}, &corev1.Secret{}} {

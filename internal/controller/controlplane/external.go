@@ -62,7 +62,7 @@ func (e *external) Observe(ctx context.Context, cp scope.ControlPlane) (managed.
 		setup.RequeueAfter(ctx, e.plan.lookAgain.Sub(e.seen.now))
 	}
 
-	observation := managed.ExternalObservation{ResourceExists: e.seen.tcp != nil, ResourceUpToDate: e.plan.idle()}
+	observation := managed.ExternalObservation{ResourceExists: e.seen.tcp != nil || setup.CreatesByUpdate(cp), ResourceUpToDate: e.plan.idle()}
 	if e.plan.kubeconfig != nil {
 		observation.ConnectionDetails = managed.ConnectionDetails{names.KubeconfigKey: e.plan.kubeconfig}
 	}

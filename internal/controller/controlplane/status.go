@@ -9,6 +9,7 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
@@ -49,6 +50,13 @@ func report(cp scope.ControlPlane, s *snapshot, p *plan) {
 		cp.SetConditions(c.WithObservedGeneration(cp.GetGeneration()))
 	}
 	status.Warnings = warnings(s, p, tunnel)
+}
+
+// news is what pools and Addons act on. They wait for a first start to end.
+func news(stored, updated scope.ControlPlane) bool {
+	before, after := stored.Observation(), updated.Observation()
+	starting := before.Version == "" && after.Version == "" && !after.Serving && !after.Power.Hibernating()
+	return !starting && !equality.Semantic.DeepEqual(before, after)
 }
 
 // waitsFor says what keeps the spec from being in force, or returns "".

@@ -25,9 +25,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/host"
 )
 
-// countDelay folds changes of the counts. Every GPUDevice of a model shows
-// them, and Crossplane throttles a cluster whose children change more than
-// once a second.
+// countDelay folds changes of the counts, each of which wakes every GPUDevice.
 const countDelay = 3 * time.Second
 
 // Setup adds the controller, and the sweeper of unused entries.
@@ -37,7 +35,9 @@ func Setup(mgr manager.Manager, o setup.Options, s scope.Scope) error {
 	recount := setup.EnqueueAfter(countDelay, func(ctx context.Context, _ client.Object) []reconcile.Request {
 		return s.GPUDevices.Requests(ctx, kube)
 	})
-	b, reconciler := setup.Managed(mgr, o, s, s.GPUDevices, c)
+	// The counts move with every team's VMs, and only people read them.
+	noNews := func(_, _ scope.GPUDevice) bool { return false }
+	b, reconciler := setup.Managed(mgr, o, s, s.GPUDevices, c, noNews)
 	err := b.
 		Watches(&catalogv1.Catalog{}, s.GPUDevices.All(kube)).
 		Watches(s.NodePools.New(), recount, builder.WithPredicates(setup.Changed(func(old, pool scope.NodePool) bool {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
-	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
@@ -35,7 +34,7 @@ import (
 func Setup(mgr manager.Manager, o setup.Options, s scope.Scope) error {
 	kube, pools := mgr.GetClient(), s.NodePools
 	c := &controller{Options: o, scope: s, kube: kube, live: mgr.GetAPIReader(), events: setup.NewRecorder(mgr, "nodepool-"+s.Name)}
-	b, reconciler := setup.Managed(mgr, o, s, pools, c)
+	b, reconciler := setup.Managed(mgr, o, s, pools, c, news)
 
 	return b.
 		Watches(s.ControlPlanes.New(), pools.ByControlPlane(kube), builder.WithPredicates(controlPlaneChanged())).
@@ -72,7 +71,6 @@ type memory struct {
 	uid      types.UID
 	planner  rollout.Memory
 	consoles map[string]console
-	reports  *rate.Limiter
 	// lastSerial runs ahead of the status, which keeps it across restarts.
 	lastSerial int
 }
@@ -86,7 +84,7 @@ func (c *controller) Connect(ctx context.Context, pool scope.NodePool) (managed.
 	key := client.ObjectKeyFromObject(pool)
 	known, ok := c.memories.Load(key)
 	if !ok || known.(*memory).uid != pool.GetUID() {
-		known = &memory{uid: pool.GetUID(), reports: rate.NewLimiter(rate.Every(progressEvery), progressBurst)}
+		known = &memory{uid: pool.GetUID()}
 		c.memories.Store(key, known)
 	}
 	return &pass{controller: c, host: h, memory: known.(*memory), resource: pool}, nil

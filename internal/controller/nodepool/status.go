@@ -3,13 +3,12 @@ package nodepool
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
-	"k8s.io/apimachinery/pkg/api/equality"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/rollout"
 )
 
@@ -18,33 +17,20 @@ const (
 	ReasonHibernated xpv2.ConditionReason = "Hibernated"
 
 	maxUnsettled = 10
-	// Reports of mere progress are spaced out. Crossplane stops following a
-	// composite resource whose children change more than once in four seconds.
-	progressEvery = 10 * time.Second
-	progressBurst = 4
 )
 
 func (p *pass) report() {
-	stored, observed := p.resource.Observation(), p.observation()
-	if meta.WasDeleted(p.resource) {
-		*stored = observed
-		return
+	observed := p.observation()
+	*p.resource.Observation() = observed
+	if !meta.WasDeleted(p.resource) {
+		p.resource.SetConditions(p.readiness(observed.Warnings).WithObservedGeneration(p.resource.GetGeneration()))
 	}
-	ready := p.readiness(observed.Warnings).WithObservedGeneration(p.resource.GetGeneration())
-	if ready.Equal(p.wasReady) && equality.Semantic.DeepEqual(*stored, observed) {
-		return
-	}
+}
 
-	// The autoscaler acts on Desired and Waiting.
-	urgent := ready.Status != p.wasReady.Status || ready.ObservedGeneration != p.wasReady.ObservedGeneration ||
-		observed.Desired != stored.Desired || observed.Waiting != stored.Waiting
-	now, reports := p.Clock.Now(), p.memory.reports
-	if !reports.AllowN(now, 1) && !urgent {
-		p.wakeIn(time.Duration((1 - reports.TokensAt(now)) * float64(progressEvery)))
-		return
-	}
-	*stored = observed
-	p.resource.SetConditions(ready)
+// news is what the autoscaler acts on.
+func news(stored, updated scope.NodePool) bool {
+	before, after := stored.Observation(), updated.Observation()
+	return before.Desired != after.Desired || before.Waiting != after.Waiting
 }
 
 // refuse puts an obstacle in the Ready condition, which is the one that a cluster shows.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -14,9 +15,24 @@ import (
 
 // Quiet returns a manager whose client drops status updates that change
 // nothing. crossplane-runtime's reconcilers send one on every pass.
-func Quiet(mgr manager.Manager) manager.Manager {
-	return quietManager{mgr, quietClient{mgr.GetClient(), cache.NewExpiring()}}
+func Quiet(mgr manager.Manager) manager.Manager { return paced(mgr, unpaced{}) }
+
+// paced is Quiet, and also puts off the updates that a pace holds.
+func paced(mgr manager.Manager, p pace) manager.Manager {
+	return quietManager{mgr, quietClient{mgr.GetClient(), cache.NewExpiring(), p}}
 }
+
+type pace interface {
+	// hold returns how long a changed status has yet to wait.
+	hold(stored, updated client.Object) time.Duration
+	// done ends the wait of an object whose status is stored.
+	done(types.UID)
+}
+
+type unpaced struct{}
+
+func (unpaced) hold(_, _ client.Object) time.Duration { return 0 }
+func (unpaced) done(types.UID)                        {}
 
 type quietManager struct {
 	manager.Manager
@@ -32,40 +48,49 @@ type quietClient struct {
 	client.Client
 	// written holds the resource version of each object's last update, by UID.
 	written *cache.Expiring
+	pace    pace
 }
 
 func (c quietClient) Status() client.SubResourceWriter { return quietStatus{c.Client.Status(), c} }
 
 type quietStatus struct {
 	client.SubResourceWriter
-	quietClient quietClient
+	client quietClient
 }
 
 func (s quietStatus) Update(ctx context.Context, object client.Object, options ...client.SubResourceUpdateOption) error {
-	if s.quietClient.holds(ctx, object) {
-		return nil
+	if stored := s.client.stored(ctx, object); stored != nil {
+		if sameStatus(stored, object) {
+			s.client.pace.done(object.GetUID())
+			return nil
+		}
+		if wait := s.client.pace.hold(stored, object); wait > 0 {
+			RequeueAfter(ctx, wait)
+			return nil
+		}
 	}
 	err := s.SubResourceWriter.Update(ctx, object, options...)
 	if err == nil {
-		s.quietClient.written.Set(object.GetUID(), object.GetResourceVersion(), longestLag)
+		s.client.written.Set(object.GetUID(), object.GetResourceVersion(), longestLag)
+		s.client.pace.done(object.GetUID())
 	}
 	return err
 }
 
-// holds reports whether an object's status is stored already. A cache that has
-// yet to show our last update cannot tell: a status that goes back to what it
-// was would look unchanged, and nothing would wake the reconciler again.
-func (c quietClient) holds(ctx context.Context, object client.Object) bool {
+// stored returns an object as it is stored, or nil. A cache that has yet to
+// show our last update cannot tell: a status that goes back to what it was
+// would look unchanged, and nothing would wake the reconciler again.
+func (c quietClient) stored(ctx context.Context, object client.Object) client.Object {
 	stored := object.DeepCopyObject().(client.Object)
 	if c.Get(ctx, client.ObjectKeyFromObject(object), stored) != nil {
-		return false
+		return nil
 	}
 	if last, ok := c.written.Get(object.GetUID()); ok {
 		if order, err := resourceversion.CompareResourceVersion(stored.GetResourceVersion(), last.(string)); err != nil || order < 0 {
-			return false
+			return nil
 		}
 	}
-	return sameStatus(stored, object)
+	return stored
 }
 
 // sameStatus compares as the API server would store: times to the second, and

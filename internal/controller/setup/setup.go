@@ -58,7 +58,7 @@ func (o Options) ControllerOptions() controller.Options {
 // watches to the builder, and completes it with the reconciler.
 func Managed[T resource.Managed](
 	mgr manager.Manager, o Options, s scope.Scope, kind scope.Kind[T],
-	connector managed.TypedExternalConnector[T], extra ...managed.ReconcilerOption,
+	connector managed.TypedExternalConnector[T], news News[T], extra ...managed.ReconcilerOption,
 ) (*builder.Builder, reconcile.Reconciler) {
 	name := strings.ToLower(kind.GVK.Kind) + "-" + s.Name
 	kube := mgr.GetClient()
@@ -74,6 +74,7 @@ func Managed[T resource.Managed](
 		managed.WithDeterministicExternalName(true),
 		managed.WithCreationGracePeriod(0),
 		managed.WithInitializers(nameOnHost(kube)),
+		managed.WithFinalizer(statusKeepingFinalizer{resource.NewAPIFinalizer(kube, managed.FinalizerName)}),
 		managed.WithReferenceResolver(managed.ReferenceResolverFn(func(ctx context.Context, m resource.Managed) error {
 			return s.ResolveLink(ctx, kube, m)
 		})),
@@ -83,7 +84,7 @@ func Managed[T resource.Managed](
 		Named(name).
 		WithOptions(o.ControllerOptions()).
 		For(kind.New(), builder.WithPredicates(resource.DesiredStateChanged()))
-	return b, withDeadlines(managed.NewReconciler(Quiet(mgr), resource.ManagedKind(kind.GVK), options...))
+	return b, withDeadlines(managed.NewReconciler(paced(mgr, newPacer(o.Clock, news)), resource.ManagedKind(kind.GVK), options...))
 }
 
 // nameOnHost stores the derived host name as the external name.
