@@ -28,6 +28,7 @@ func BenchmarkScaleUp(b *testing.B) {
 	r.addHostileClusters(b)
 	sample := func(b *testing.B) {
 		var took []time.Duration
+		began, used := time.Now(), p.cpu(b)
 		for range 21 {
 			took = append(took, r.scaleUp(b, victim))
 		}
@@ -35,12 +36,14 @@ func BenchmarkScaleUp(b *testing.B) {
 		b.ReportMetric(0, "ns/op")
 		b.ReportMetric(float64(took[len(took)/2].Milliseconds()), "median-ms")
 		b.ReportMetric(float64(took[len(took)-1].Milliseconds()), "worst-ms")
+		b.ReportMetric(100*(p.cpu(b)-used).Seconds()/time.Since(began).Seconds(), "%core")
 		b.ReportMetric(p.memory(b, "VmHWM"), "peak-MiB")
 	}
 	b.Run("alone", sample)
 	r.turnHostile(b)
 	b.Run("beside_hostile_tenants", sample)
 	p.saveProfile(b, "hostile-heap", "heap")
+	p.saveProfile(b, "hostile-cpu", "profile?seconds=15")
 }
 
 func BenchmarkFleet(b *testing.B) {

@@ -37,7 +37,6 @@ type Controller struct {
 	summaries *helm.Summaries
 	clients   *lru.Cache
 	ops       *operations
-	visits    visits
 
 	once sync.Once
 	// queues are keyed by Scope.ClusterScoped.

@@ -40,12 +40,6 @@ func (c *Controller) waker(a scope.Addon) (client.ObjectKey, func()) {
 }
 
 func (e *external) Observe(ctx context.Context, a scope.Addon) (managed.ExternalObservation, error) {
-	key, wake := e.waker(a)
-	leave := e.visits.enter(addressOf(a), key, wake)
-	if leave == nil {
-		return managed.ExternalObservation{ResourceExists: true, ResourceUpToDate: true}, nil
-	}
-	defer leave()
 	ctx, cancel := context.WithTimeout(ctx, 2*tenant.RequestTimeout)
 	defer cancel()
 

@@ -80,11 +80,18 @@ func Managed[T resource.Managed](
 		})),
 	}, extra...)
 
-	b := builder.ControllerManagedBy(mgr).
+	reconciler := withDeadlines(managed.NewReconciler(paced(mgr, newPacer(o.Clock, news)), resource.ManagedKind(kind.GVK), options...))
+	turnstile := o.Turnstile(reconciler, func(ctx context.Context, request reconcile.Request) client.ObjectKey {
+		if m, err := kind.Get(ctx, kube, request.NamespacedName); err == nil && scope.LinkOf(m) != nil {
+			return scope.ControlPlaneKey(m)
+		}
+		return request.NamespacedName
+	})
+	return builder.ControllerManagedBy(mgr).
 		Named(name).
 		WithOptions(o.ControllerOptions()).
-		For(kind.New(), builder.WithPredicates(resource.DesiredStateChanged()))
-	return b, withDeadlines(managed.NewReconciler(paced(mgr, newPacer(o.Clock, news)), resource.ManagedKind(kind.GVK), options...))
+		For(kind.New(), builder.WithPredicates(resource.DesiredStateChanged())).
+		WatchesRawSource(turnstile), turnstile
 }
 
 // nameOnHost stores the derived host name as the external name.
