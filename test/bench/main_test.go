@@ -14,10 +14,3 @@ func TestMain(m *testing.M) {
 		harness.Main(m)
 	}
 }
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/skerry-dev/skerry/internal/sandbox/control"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 var restTime = flag.Duration("rest", 5*time.Minute, "how long BenchmarkEveryAddon watches the converged cluster")
@@ -109,7 +110,7 @@ func watchBreaker(b *testing.B) (report func()) {
 // that changes nothing does not get that far.
 func storedChanges(b *testing.B) map[string]float64 {
 	text, err := harness.Host().Clientset.CoreV1().RESTClient().Get().AbsPath("/metrics").DoRaw(b.Context())
-	must(b, err)
+	must.Succeed(b, err)
 	all := samples(string(text), "etcd_requests_total", `operation="create"`, `operation="update"`, `operation="delete"`)
 	if len(all) == 0 {
 		b.Fatal("the host API's metrics show no write")
@@ -131,10 +132,10 @@ func providerWrites(b *testing.B) float64 {
 
 func scrape(b *testing.B, address string) string {
 	response, err := (&http.Client{Transport: harness.Sandbox(b).Transport()}).Get("http://" + address + "/metrics")
-	must(b, err)
+	must.Succeed(b, err)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	must(b, err)
+	must.Succeed(b, err)
 	return string(text)
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/rollout"
 	"github.com/skerry-dev/skerry/internal/workers"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 // BenchmarkReady times a cluster of two real nodes from its manifest, and then
@@ -68,12 +69,12 @@ func createDirectly(b *testing.B, ns *harness.NS, controlPlane *infra.ControlPla
 	ctx, host := b.Context(), harness.Host()
 	controlPlane.Namespace, nodePool.Namespace, controlPlane.Spec.ForProvider.Host = ns.Name, ns.Name, ""
 	site, err := catalog.Load(ctx, host)
-	must(b, err)
+	must.Succeed(b, err)
 	objects, err := controlplane.HostObjects(controlPlane, site)
-	must(b, err)
+	must.Succeed(b, err)
 	for _, object := range objects {
 		if object.GetNamespace() != "" {
-			must(b, host.Create(ctx, object))
+			must.Succeed(b, host.Create(ctx, object))
 		}
 	}
 
@@ -86,20 +87,20 @@ func createDirectly(b *testing.B, ns *harness.NS, controlPlane *infra.ControlPla
 	})
 	ns.Get(tcp.Status.Kubeconfig.Admin.SecretName, admin)
 	config, err := clientcmd.RESTConfigFromKubeConfig(admin.Data[kamaji.KeySuperAdmin])
-	must(b, err)
+	must.Succeed(b, err)
 	tenant, err := harness.NewAPI(config)
-	must(b, err)
+	must.Succeed(b, err)
 
 	token, err := tokenutil.GenerateBootstrapToken()
-	must(b, err)
+	must.Succeed(b, err)
 	harness.Eventually(b, "the token to be stored", func() error { return tenant.Create(ctx, tokenSecret(token)) })
 	pool := workers.PoolOf(nodePool, names.OnHost(controlPlane))
 	for serial := 1; serial <= 2; serial++ {
 		worker := pool.Worker(serial, rollout.Record{Revision: pool.Revision("")})
 		userData, err := pool.CloudInit(worker, workers.Join{Endpoint: tcp.Status.ControlPlaneEndpoint, Token: token, CACert: config.CAData})
-		must(b, err)
-		must(b, host.Create(ctx, worker.Secret(userData, token)))
-		must(b, host.Create(ctx, worker.VirtualMachine()))
+		must.Succeed(b, err)
+		must.Succeed(b, host.Create(ctx, worker.Secret(userData, token)))
+		must.Succeed(b, host.Create(ctx, worker.VirtualMachine()))
 	}
 	tenant.WaitNodes(b, 2)
 }

@@ -19,6 +19,7 @@ import (
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 var wantTimeline = flag.Bool("timeline", false, "print each change to a benchmark's cluster and its parts")
@@ -40,7 +41,7 @@ func timeline(b *testing.B, ns *harness.NS) (stop func()) {
 		list := &unstructured.UnstructuredList{}
 		list.SetGroupVersionKind(kind)
 		changes, err := harness.Host().Watch(ctx, list, client.InNamespace(ns.Name))
-		must(b, err)
+		must.Succeed(b, err)
 		watches.Go(func() {
 			for change := range changes.ResultChan() {
 				if object, ok := change.Object.(*unstructured.Unstructured); ok {

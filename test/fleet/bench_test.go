@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 var (
@@ -132,6 +134,6 @@ func (r *rig) versions(t testing.TB) map[types.UID]string {
 
 func (p *provider) saveProfile(t testing.TB, name, path string) {
 	if *profiles != "" {
-		must(t, os.WriteFile(filepath.Join(*profiles, name+".pprof"), get("http://"+p.profiling+"/debug/pprof/"+path), 0o600))
+		must.Succeed(t, os.WriteFile(filepath.Join(*profiles, name+".pprof"), get("http://"+p.profiling+"/debug/pprof/"+path), 0o600))
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/skerry-dev/skerry/internal/sandbox/pki"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 // labelTenant says whose a Node or Pod in the shared API server is.
@@ -39,11 +40,11 @@ type door struct {
 func (r *rig) openDoor(t testing.TB, server *rest.Config, tenant string) *door {
 	t.Helper()
 	target, err := url.Parse(server.Host)
-	must(t, err)
+	must.Succeed(t, err)
 	proxy, silent := httputil.NewSingleHostReverseProxy(target), stdlog.New(io.Discard, "", 0)
 	proxy.FlushInterval, proxy.ErrorLog = -1, silent
 	proxy.Transport, err = rest.TransportFor(server)
-	must(t, err)
+	must.Succeed(t, err)
 
 	d := &door{}
 	d.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
@@ -67,14 +68,14 @@ func (r *rig) openDoor(t testing.TB, server *rest.Config, tenant string) *door {
 	}))
 
 	identity, err := r.ca.Issue(pki.Subject{Name: "door", Hosts: []string{"127.0.0.1"}})
-	must(t, err)
+	must.Succeed(t, err)
 	certificate, err := tls.X509KeyPair(identity.Cert, identity.Key)
-	must(t, err)
+	must.Succeed(t, err)
 	d.TLS, d.EnableHTTP2, d.Config.ErrorLog = &tls.Config{Certificates: []tls.Certificate{certificate}}, true, silent
 	d.StartTLS()
 	t.Cleanup(func() { _ = d.Config.Close() }) // Close would wait for the watches.
 	d.kubeconfig, err = clientcmd.Write(r.ca.Kubeconfig("fleet", d.URL, identity.User()))
-	must(t, err)
+	must.Succeed(t, err)
 	return d
 }
 

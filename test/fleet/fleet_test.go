@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 func TestOneProviderServesEveryTeam(t *testing.T) {
@@ -41,11 +42,11 @@ func (r *rig) turnHostile(t testing.TB) {
 	// These show that the provider has met the oversized record and the flood.
 	await(t, func() error {
 		addon, events := &infra.Addon{}, &corev1.EventList{}
-		must(t, r.host.Get(t.Context(), client.ObjectKey{Namespace: "inflates", Name: "addon0"}, addon))
+		must.Succeed(t, r.host.Get(t.Context(), client.ObjectKey{Namespace: "inflates", Name: "addon0"}, addon))
 		if said := addon.GetCondition(xpv2.TypeReady).Message + addon.GetCondition(xpv2.TypeSynced).Message; !strings.Contains(said, "over the limit") {
 			return fmt.Errorf("of the oversized record, the Addon says %q", said)
 		}
-		must(t, r.tenants.List(t.Context(), events, client.MatchingFields{"reason": "NoNodeGroupFits"}))
+		must.Succeed(t, r.tenants.List(t.Context(), events, client.MatchingFields{"reason": "NoNodeGroupFits"}))
 		if len(events.Items) == 0 {
 			return errors.New("no pod of the flood has an event")
 		}

@@ -20,6 +20,7 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/kamaji"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 // mischiefs are what a tenant's admin, or a team, can do to its own cluster.
@@ -102,7 +103,7 @@ func (r *rig) flood(_ testing.TB, cluster, _ string) {
 // forge shows dead Nodes that have the names and provider IDs of the victim's.
 func (r *rig) forge(t testing.TB, cluster, victim string) {
 	list := corev1.NodeList{}
-	must(t, r.tenants.List(t.Context(), &list, client.MatchingLabels{labelTenant: victim}))
+	must.Succeed(t, r.tenants.List(t.Context(), &list, client.MatchingLabels{labelTenant: victim}))
 	for i := range list.Items {
 		list.Items[i].Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionFalse}}
 	}
@@ -122,12 +123,12 @@ func (r *rig) inflateRelease(t testing.TB, cluster, _ string) {
 	var member bytes.Buffer
 	zipped := gzip.NewWriter(&member)
 	_, err := zipped.Write(make([]byte, 8<<20))
-	must(t, err)
-	must(t, zipped.Close())
+	must.Succeed(t, err)
+	must.Succeed(t, zipped.Close())
 	record := &corev1.Secret{}
-	must(t, r.tenants.Get(t.Context(), client.ObjectKey{Namespace: cluster, Name: "sh.helm.release.v1.addon0.v1"}, record))
+	must.Succeed(t, r.tenants.Get(t.Context(), client.ObjectKey{Namespace: cluster, Name: "sh.helm.release.v1.addon0.v1"}, record))
 	record.Data["release"] = base64.StdEncoding.AppendEncode(nil, bytes.Repeat(member.Bytes(), 64))
-	must(t, r.tenants.Update(t.Context(), record))
+	must.Succeed(t, r.tenants.Update(t.Context(), record))
 	r.touch(t, cluster)
 }
 
@@ -139,11 +140,11 @@ func (r *rig) divertKubeconfig(t testing.TB, cluster, _ string) {
 		return true
 	})
 	secrets := &corev1.SecretList{}
-	must(t, r.host.List(t.Context(), secrets, client.InNamespace(cluster), client.HasLabels{kamaji.LabelName}))
+	must.Succeed(t, r.host.List(t.Context(), secrets, client.InNamespace(cluster), client.HasLabels{kamaji.LabelName}))
 	for _, secret := range secrets.Items {
 		if secret.Data[kamaji.KeySuperAdmin] != nil {
 			secret.Data[kamaji.KeySuperAdmin] = elsewhere.kubeconfig
-			must(t, r.host.Update(t.Context(), &secret))
+			must.Succeed(t, r.host.Update(t.Context(), &secret))
 		}
 	}
 	r.touch(t, cluster)
@@ -155,6 +156,6 @@ func (r *rig) touch(t testing.TB, cluster string) {
 	for _, object := range []client.Object{
 		&infra.ControlPlane{ObjectMeta: named("main")}, &infra.NodePool{ObjectMeta: named(cluster)}, &infra.Addon{ObjectMeta: named("addon0")},
 	} {
-		must(t, r.host.Patch(t.Context(), object, mergePatch(`{"metadata": {"annotations": {"touched": %q}}}`, time.Now())))
+		must.Succeed(t, r.host.Patch(t.Context(), object, mergePatch(`{"metadata": {"annotations": {"touched": %q}}}`, time.Now())))
 	}
 }

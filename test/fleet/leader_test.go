@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 // handOver ends the leader, first gracefully and then not, each time while it
@@ -25,7 +26,7 @@ func (r *rig) handOver(t *testing.T, leader *provider, next func() *provider) {
 	r.addCluster(t, cluster, 1, 0)
 	r.awaitConverged(t, 1, own)
 	events, err := r.host.Watch(t.Context(), &virtv1.VirtualMachineList{}, own)
-	must(t, err)
+	must.Succeed(t, err)
 	defer events.Stop()
 	created := 0
 	awaitCreated := func(want int) {
@@ -50,7 +51,7 @@ func (r *rig) handOver(t *testing.T, leader *provider, next func() *provider) {
 			return nil
 		})
 		pool := &infra.NodePool{ObjectMeta: metav1.ObjectMeta{Namespace: cluster, Name: cluster}}
-		must(t, r.host.Patch(t.Context(), pool, mergePatch(`{"spec": {"forProvider": {"minReplicas": %d}}}`, size+step)))
+		must.Succeed(t, r.host.Patch(t.Context(), pool, mergePatch(`{"spec": {"forProvider": {"minReplicas": %d}}}`, size+step)))
 		awaitCreated(size + 2)
 		if writes := standby.takeWrites(); len(writes) > 0 {
 			t.Errorf("the standby wrote %v", writes)
@@ -65,8 +66,8 @@ func (r *rig) handOver(t *testing.T, leader *provider, next func() *provider) {
 
 	await(t, func() error {
 		secrets, tokens := &corev1.SecretList{}, &corev1.SecretList{}
-		must(t, r.host.List(t.Context(), secrets, own, client.HasLabels{"skerry.dev/node-pool"}))
-		must(t, r.tenants.List(t.Context(), tokens, client.MatchingFields{"type": string(corev1.SecretTypeBootstrapToken)}))
+		must.Succeed(t, r.host.List(t.Context(), secrets, own, client.HasLabels{"skerry.dev/node-pool"}))
+		must.Succeed(t, r.tenants.List(t.Context(), tokens, client.MatchingFields{"type": string(corev1.SecretTypeBootstrapToken)}))
 		tokens.Items = slices.DeleteFunc(tokens.Items, func(s corev1.Secret) bool { return !strings.HasPrefix(s.Labels["skerry.dev/machine"], cluster) })
 		if vms := len(r.vms(t, own)); vms != size || len(secrets.Items) != size || len(tokens.Items) > 0 {
 			return fmt.Errorf("%d nodes have %d VMs, %d Secrets and %d tokens", size, vms, len(secrets.Items), len(tokens.Items))

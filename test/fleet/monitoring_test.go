@@ -13,6 +13,7 @@ import (
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/hostchart"
 	"github.com/skerry-dev/skerry/internal/sandbox/programs"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 var metricName = regexp.MustCompile(`\b(skerry|workqueue|controller_runtime|process|rest_client|leader_election)_\w+`)
@@ -20,14 +21,14 @@ var metricName = regexp.MustCompile(`\b(skerry|workqueue|controller_runtime|proc
 // servesItsMetrics holds the chart's alerts and dashboard against a live provider.
 func (r *rig) servesItsMetrics(t *testing.T, p *provider) {
 	source, err := programs.FindSource()
-	must(t, err)
+	must.Succeed(t, err)
 	objects, err := hostchart.Render(source, "crossplane-system", map[string]any{"monitoring": map[string]any{"enabled": true}})
-	must(t, err)
+	must.Succeed(t, err)
 	var queries []byte
 	for _, object := range objects {
 		if object.GetKind() == "PrometheusRule" || object.GetName() == "skerry-dashboard" {
 			text, err := json.Marshal(object)
-			must(t, err)
+			must.Succeed(t, err)
 			queries = append(queries, text...)
 		}
 	}
@@ -38,12 +39,12 @@ func (r *rig) servesItsMetrics(t *testing.T, p *provider) {
 
 	// Some series exist only with a GPU, and with something that is not Ready.
 	const cluster, model = "metered", "nvidia.com/AD102GL_L40S"
-	must(t, r.host.Create(t.Context(), &virtv1.KubeVirt{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "kubevirt"}}))
+	must.Succeed(t, r.host.Create(t.Context(), &virtv1.KubeVirt{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "kubevirt"}}))
 	r.addCluster(t, cluster, 0, 0)
 	r.create(t, infra.GPUDeviceKind, cluster, "known", "{model: "+model+"}")
 	r.create(t, infra.GPUDeviceKind, cluster, "unknown", "{model: example.com/unknown}")
 	pool := &infra.NodePool{ObjectMeta: metav1.ObjectMeta{Namespace: cluster, Name: cluster}}
-	must(t, r.host.Patch(t.Context(), pool, mergePatch(`{"spec": {"forProvider": {"minReplicas": 1, "gpus": [{"name": %q}]}}}`, model)))
+	must.Succeed(t, r.host.Patch(t.Context(), pool, mergePatch(`{"spec": {"forProvider": {"minReplicas": 1, "gpus": [{"name": %q}]}}}`, model)))
 	await(t, func() error {
 		served := string(p.scrape())
 		for _, name := range used {

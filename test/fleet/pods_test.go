@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 // pendingPod takes a node to itself, if it fits one.
@@ -32,10 +34,10 @@ func pendingPod(cluster, name, cpu string) *corev1.Pod {
 func (r *rig) addPendingPod(t testing.TB, cluster, name string) time.Time {
 	pod := pendingPod(cluster, name, "1500m")
 	verdict := pod.Status
-	must(t, r.tenants.Create(t.Context(), pod))
+	must.Succeed(t, r.tenants.Create(t.Context(), pod))
 	pod.Status.Conditions = verdict.Conditions
 	marked := time.Now()
-	must(t, r.tenants.Status().Update(t.Context(), pod))
+	must.Succeed(t, r.tenants.Status().Update(t.Context(), pod))
 	return marked
 }
 
@@ -44,9 +46,9 @@ func (r *rig) addPendingPod(t testing.TB, cluster, name string) time.Time {
 func (r *rig) scaleUp(t testing.TB, cluster string) time.Duration {
 	t.Helper()
 	own, before := client.InNamespace(cluster), &virtv1.VirtualMachineList{}
-	must(t, r.host.List(t.Context(), before, own))
+	must.Succeed(t, r.host.List(t.Context(), before, own))
 	events, err := r.host.Watch(t.Context(), before, own, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: before.ResourceVersion, TimeoutSeconds: new(int64(100))}})
-	must(t, err)
+	must.Succeed(t, err)
 	defer events.Stop()
 	marked := r.addPendingPod(t, cluster, strconv.Itoa(len(before.Items)))
 	for event := range events.ResultChan() {

@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 // A provider is one process of the shipped binary.
@@ -28,13 +30,13 @@ func (r *rig) startProvider(t testing.TB, flags ...string) *provider {
 	p := &provider{door: r.openDoor(t, r.hostServer.Config, ""), metrics: freeAddress(t), profiling: freeAddress(t)}
 	dir := t.TempDir()
 	kubeconfig := filepath.Join(dir, "kubeconfig")
-	must(t, os.WriteFile(kubeconfig, p.kubeconfig, 0o600))
+	must.Succeed(t, os.WriteFile(kubeconfig, p.kubeconfig, 0o600))
 	log, err := os.Create(filepath.Join(dir, "log"))
-	must(t, err)
+	must.Succeed(t, err)
 
 	p.cmd = exec.CommandContext(t.Context(), r.program, append(flags, "--metrics-address", p.metrics, "--profile-address", p.profiling, "--health-address=0")...)
 	p.cmd.Env, p.cmd.Stderr = append(os.Environ(), "KUBECONFIG="+kubeconfig), log
-	must(t, p.cmd.Start())
+	must.Succeed(t, p.cmd.Start())
 	t.Cleanup(func() {
 		_, _ = p.cmd.Wait(), log.Close() // It is killed when the test ends.
 		if text, _ := os.ReadFile(log.Name()); t.Failed() {
@@ -46,14 +48,14 @@ func (r *rig) startProvider(t testing.TB, flags ...string) *provider {
 
 func freeAddress(t testing.TB) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	must.Succeed(t, err)
 	defer listener.Close()
 	return listener.Addr().String()
 }
 
 func (p *provider) stop(t testing.TB, signal syscall.Signal) {
 	t.Helper()
-	must(t, p.cmd.Process.Signal(signal))
+	must.Succeed(t, p.cmd.Process.Signal(signal))
 	_ = p.cmd.Wait() // A kill is reported as an error.
 }
 
@@ -67,11 +69,11 @@ func (p *provider) cpu(t testing.TB) time.Duration {
 func (p *provider) memory(t testing.TB, field string) float64 {
 	t.Helper()
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
-	must(t, err)
+	must.Succeed(t, err)
 	_, line, _ := strings.Cut(string(status), field+":")
 	var kibibytes float64
 	_, err = fmt.Sscan(line, &kibibytes)
-	must(t, err)
+	must.Succeed(t, err)
 	return kibibytes / 1024
 }
 

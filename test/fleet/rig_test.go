@@ -28,6 +28,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/sandbox/pki"
 	"github.com/skerry-dev/skerry/internal/sandbox/programs"
 	"github.com/skerry-dev/skerry/test/apiserver"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 // A rig is a host and its tenants. Each cluster has the name of its namespace.
@@ -58,14 +59,14 @@ func newRig(t testing.TB) *rig {
 	connect := func(s *apiserver.Server) client.WithWatch {
 		s.Config.QPS = -1
 		c, err := client.NewWithWatch(s.Config, client.Options{Scheme: host.NewScheme()})
-		must(t, err)
+		must.Succeed(t, err)
 		return c
 	}
 	r.host, r.tenants = connect(r.hostServer), connect(r.tenantServer)
 	var err error
 	r.ca, err = pki.NewCA("fleet")
-	must(t, err)
-	must(t, r.host.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "crossplane-system"}}))
+	must.Succeed(t, err)
+	must.Succeed(t, r.host.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "crossplane-system"}}))
 	r.serveEnvironmentConfigs(t)
 	r.startStandIns(t)
 	return r
@@ -74,29 +75,22 @@ func newRig(t testing.TB) *rig {
 // serveEnvironmentConfigs adds the one kind of Crossplane's that the provider writes.
 func (r *rig) serveEnvironmentConfigs(t testing.TB) {
 	crd := &unstructured.Unstructured{}
-	must(t, yaml.Unmarshal([]byte(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+	must.Succeed(t, yaml.Unmarshal([]byte(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
   metadata: {name: environmentconfigs.apiextensions.crossplane.io},
   spec: {group: apiextensions.crossplane.io, scope: Cluster, names: {kind: EnvironmentConfig, plural: environmentconfigs},
     versions: [{name: v1beta1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`), crd))
-	must(t, r.host.Create(t.Context(), crd))
+	must.Succeed(t, r.host.Create(t.Context(), crd))
 }
 
 func buildProvider(t testing.TB) string {
 	source, err := programs.FindSource()
-	must(t, err)
+	must.Succeed(t, err)
 	if os.Getenv("SKERRY_NO_BUILD") == "" {
 		if out, err := exec.CommandContext(t.Context(), "make", "-C", source, "build").CombinedOutput(); err != nil {
 			t.Fatalf("cannot build the provider: %v\n%s", err, out)
 		}
 	}
 	return filepath.Join(source, "bin", "provider")
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // await fails the test if the same error persists. One that changes, as a
@@ -130,7 +124,7 @@ const (
 // addCluster creates the managed resources of a cluster with one pool.
 func (r *rig) addCluster(t testing.TB, name string, nodes, addons int) {
 	t.Helper()
-	must(t, r.host.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
+	must.Succeed(t, r.host.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
 	r.doors.Store(name, r.openDoor(t, r.tenantServer.Config, name))
 	r.create(t, infra.ControlPlaneKind, name, "main", fmt.Sprintf(controlPlaneSpec, name))
 	r.create(t, infra.NodePoolKind, name, name, fmt.Sprintf(poolSpec, nodes))
@@ -143,9 +137,9 @@ func (r *rig) addCluster(t testing.TB, name string, nodes, addons int) {
 func (r *rig) create(t testing.TB, kind, namespace, name, forProvider string) {
 	t.Helper()
 	object := &unstructured.Unstructured{}
-	must(t, yaml.Unmarshal(fmt.Appendf(nil, "{apiVersion: %s, kind: %s, metadata: {namespace: %s, name: %s}, spec: {forProvider: %s}}",
+	must.Succeed(t, yaml.Unmarshal(fmt.Appendf(nil, "{apiVersion: %s, kind: %s, metadata: {namespace: %s, name: %s}, spec: {forProvider: %s}}",
 		infra.GroupVersion, kind, namespace, name, forProvider), object))
-	must(t, r.host.Create(t.Context(), object))
+	must.Succeed(t, r.host.Create(t.Context(), object))
 }
 
 func (r *rig) door(cluster string) *door {
@@ -156,7 +150,7 @@ func (r *rig) door(cluster string) *door {
 func (r *rig) vms(t testing.TB, options ...client.ListOption) []virtv1.VirtualMachine {
 	t.Helper()
 	list := &virtv1.VirtualMachineList{}
-	must(t, r.cache.List(t.Context(), list, append(options, client.UnsafeDisableDeepCopy)...))
+	must.Succeed(t, r.cache.List(t.Context(), list, append(options, client.UnsafeDisableDeepCopy)...))
 	return list.Items
 }
 

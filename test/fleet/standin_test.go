@@ -21,6 +21,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/bootstrap"
 	"github.com/skerry-dev/skerry/internal/kamaji"
 	"github.com/skerry-dev/skerry/internal/kubevirt"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 func (r *rig) startStandIns(t testing.TB) {
@@ -28,16 +29,16 @@ func (r *rig) startStandIns(t testing.TB) {
 		Scheme: r.host.Scheme(), Metrics: metricsserver.Options{BindAddress: "0"},
 		Controller: config.Controller{SkipNameValidation: new(true), MaxConcurrentReconciles: 4},
 	})
-	must(t, err)
+	must.Succeed(t, err)
 	specs := builder.WithPredicates(predicate.GenerationChangedPredicate{})
-	must(t, errors.Join(
+	must.Succeed(t, errors.Join(
 		ctrl.NewControllerManagedBy(mgr).For(&kamaji.TenantControlPlane{}, specs).Complete(reconcile.AsReconciler(mgr.GetClient(), standIn[*kamaji.TenantControlPlane](r.serve))),
 		ctrl.NewControllerManagedBy(mgr).For(&virtv1.VirtualMachine{}, specs).Complete(reconcile.Func(r.boot)),
 	))
 	r.cache = mgr.GetCache()
 	stopped := make(chan error)
 	go func() { stopped <- mgr.Start(t.Context()) }()
-	t.Cleanup(func() { must(t, <-stopped) })
+	t.Cleanup(func() { must.Succeed(t, <-stopped) })
 	mgr.GetCache().WaitForCacheSync(t.Context())
 }
 

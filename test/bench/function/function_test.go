@@ -25,18 +25,19 @@ import (
 	"github.com/skerry-dev/skerry/functions/compose"
 	"github.com/skerry-dev/skerry/internal/render"
 	"github.com/skerry-dev/skerry/internal/sandbox/programs"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 // production starts our function, and returns a cluster with most addons.
 func production(b *testing.B) (fnv1.FunctionRunnerServiceClient, map[string]any) {
 	source, err := programs.FindSource()
-	must(b, err)
+	must.Succeed(b, err)
 	path := filepath.Join(source, "examples", "clusters", "production.yaml")
 	if folder := os.Getenv("SKERRY_MANIFESTS"); folder != "" {
 		path = filepath.Join(folder, "accepted", "hikube-production.yaml")
 	}
 	objects, err := render.Read(b.Context(), path, nil, "team", b.Logf)
-	must(b, err)
+	must.Succeed(b, err)
 	return start(b, filepath.Join(source, "bin", "function-cluster"), "--metrics-address=0"), objects[len(objects)-1].Object
 }
 
@@ -54,9 +55,9 @@ func BenchmarkNodeGroups(b *testing.B) {
 
 func BenchmarkAgainstTemplating(b *testing.B) {
 	store, err := programs.Open(os.Stderr)
-	must(b, err)
+	must.Succeed(b, err)
 	program, err := store.Tool(b.Context(), programs.GoTemplating)
-	must(b, err)
+	must.Succeed(b, err)
 	theirs := start(b, program)
 	ours, composite := production(b)
 
@@ -82,7 +83,7 @@ func templateOf(b *testing.B, composed map[string]*fnv1.Resource) string {
 		metadata := object["metadata"].(map[string]any)
 		metadata["annotations"] = map[string]any{"gotemplating.fn.crossplane.io/composition-resource-name": key}
 		text, err := yaml.Marshal(object)
-		must(b, err)
+		must.Succeed(b, err)
 		documents = append(documents, strings.ReplaceAll(string(text), "{{", `{{"{{"}}`))
 	}
 	return strings.Join(documents, "---\n")
@@ -99,9 +100,9 @@ func specs(composed map[string]*fnv1.Resource) map[string]any {
 func start(b *testing.B, program string, flags ...string) fnv1.FunctionRunnerServiceClient {
 	socket := filepath.Join(b.TempDir(), "socket")
 	cmd := exec.CommandContext(b.Context(), program, append(flags, "--insecure", "--network=unix", "--address="+socket)...)
-	must(b, cmd.Start())
+	must.Succeed(b, cmd.Start())
 	connection, err := grpc.NewClient("unix://"+socket, grpc.WithTransportCredentials(insecure.NewCredentials()))
-	must(b, err)
+	must.Succeed(b, err)
 	b.Cleanup(func() { _, _ = connection.Close(), cmd.Wait() }) // It is killed when the benchmark ends.
 	return fnv1.NewFunctionRunnerServiceClient(connection)
 }
@@ -115,9 +116,9 @@ func requestFor(b *testing.B, composite map[string]any) *fnv1.RunFunctionRequest
 
 func encode(b *testing.B, object map[string]any) *structpb.Struct {
 	data, err := json.Marshal(object)
-	must(b, err)
+	must.Succeed(b, err)
 	encoded := &structpb.Struct{}
-	must(b, encoded.UnmarshalJSON(data))
+	must.Succeed(b, encoded.UnmarshalJSON(data))
 	return encoded
 }
 
@@ -125,7 +126,7 @@ func call(b *testing.B, function fnv1.FunctionRunnerServiceClient, request *fnv1
 	ctx, cancel := context.WithTimeout(b.Context(), time.Minute)
 	defer cancel()
 	response, err := function.RunFunction(ctx, request, grpc.WaitForReady(true))
-	must(b, err)
+	must.Succeed(b, err)
 	composed := response.GetDesired().GetResources()
 	if len(composed) == 0 {
 		b.Fatalf("nothing was composed: %v %v", response.GetResults(), response.GetConditions())
@@ -144,12 +145,5 @@ func timed(function fnv1.FunctionRunnerServiceClient, request *fnv1.RunFunctionR
 		slices.Sort(took)
 		b.ReportMetric(float64(took[len(took)/2].Microseconds())/1000, "median-ms")
 		b.ReportMetric(float64(len(call(b, function, request))), "resources")
-	}
-}
-
-func must(b *testing.B, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
 	}
 }
