@@ -2,11 +2,7 @@ module github.com/skerry-dev/skerry/hack/tools/function-go-templating
 
 go 1.27.3
 
-tool (
-	github.com/crossplane-contrib/function-go-templating
-	github.com/crossplane/crossplane-runtime/v2
-	github.com/crossplane/crossplane/apis/v2
-)
+tool github.com/crossplane-contrib/function-go-templating
 
 require (
 	dario.cat/mergo v1.0.2 // indirect
