@@ -68,24 +68,29 @@ func (c Child) encode() (*structpb.Struct, error) {
 	if c.err != nil {
 		return nil, c.err
 	}
-	type metadata struct {
-		Name        string            `json:"name"`
-		Namespace   string            `json:"namespace,omitempty"`
-		Labels      map[string]string `json:"labels,omitempty"`
-		Annotations map[string]string `json:"annotations,omitempty"`
+	body, err := parseValue(c.body)
+	if err != nil {
+		return nil, err
 	}
-	object := struct {
-		APIVersion string          `json:"apiVersion"`
-		Kind       string          `json:"kind"`
-		Metadata   metadata        `json:"metadata"`
-		Spec       json.RawMessage `json:"spec,omitempty"`
-		Data       json.RawMessage `json:"data,omitempty"`
-	}{c.Kind.GroupVersion().String(), c.Kind.Kind, metadata{c.Name, c.Namespace, c.Labels, c.Annotations}, c.body, nil}
+	metadata := fields{"name": structpb.NewStringValue(c.Name)}
+	if c.Namespace != "" {
+		metadata["namespace"] = structpb.NewStringValue(c.Namespace)
+	}
+	if len(c.Labels) > 0 {
+		metadata["labels"] = textsValue(c.Labels)
+	}
+	metadata["annotations"] = textsValue(c.Annotations)
+
+	bodyField := "spec"
 	if c.Kind == secretKind {
-		object.Spec, object.Data = nil, c.body
+		bodyField = "data"
 	}
-	value, err := toValue(object)
-	return value.GetStructValue(), err
+	return &structpb.Struct{Fields: fields{
+		"apiVersion": structpb.NewStringValue(c.Kind.GroupVersion().String()),
+		"kind":       structpb.NewStringValue(c.Kind.Kind),
+		"metadata":   structValue(metadata),
+		bodyField:    body,
+	}}, nil
 }
 
 // Existing returns the children as they were last composed. A refusal emits

@@ -67,16 +67,3 @@ func (o Object) at(path ...string) *structpb.Value {
 	}
 	return value
 }
-
-// toValue goes by way of plain maps, which takes half the time of protojson.
-func toValue(v any) (*structpb.Value, error) {
-	data, err := json.Marshal(v)
-	if err != nil {
-		return nil, err
-	}
-	var plain any
-	if err := json.Unmarshal(data, &plain); err != nil {
-		return nil, err
-	}
-	return structpb.NewValue(plain)
-}
