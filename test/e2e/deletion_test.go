@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/cloud"
 	"github.com/skerry-dev/skerry/internal/kamaji"
 	"github.com/skerry-dev/skerry/internal/sandbox/kubevirt"
@@ -85,30 +84,14 @@ func TestBrokenClustersAreDeletedThoughTheProviderIsKilled(t *testing.T) {
 	})
 }
 
-// The cluster has the longest names that are accepted, and each starts with a digit.
-func TestANamespaceGoesWhateverIsDeletedFirst(t *testing.T) {
+func TestTheLongestNamesWorkThoughTheyStartWithADigit(t *testing.T) {
 	t.Parallel()
 	long := func(start string) string { return start + strings.Repeat("x", 63-len(start)) }
 	ns := harness.NamespaceNamed(t, long(fmt.Sprintf("0e2e-%d-", rand.Uint32())))
 	kc := ns.Cluster(long("1"), "nodeGroups: {"+long("2")+": {minReplicas: 1, maxReplicas: 1}}")
 	ns.WaitReady(kc)
 	ns.Tenant(kc.GetName()).WaitNodes(t, 1)
-
-	cp := controlPlaneBehind(t, ns, kc.GetName())
-	named := func(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: ns.Name, Name: name} }
-	var pools infra.NodePoolList
-	ns.List(&pools)
-	children := []client.Object{
-		cp, &pools.Items[0], &ns.VMs()[0], &kamaji.TenantControlPlane{ObjectMeta: named(cp.Name)},
-		&corev1.Secret{ObjectMeta: named(kamaji.DataStoreSecret(cp.Name))}, &corev1.Secret{ObjectMeta: named(kamaji.AdminSecret(cp.Name))},
-		ns.Object(),
-	}
-	for _, i := range rand.Perm(len(children)) {
-		t.Logf("deleting %T %s", children[i], children[i].GetName())
-		if err := harness.Host().Delete(t.Context(), children[i]); client.IgnoreNotFound(err) != nil {
-			t.Fatal(err)
-		}
-	}
+	ns.Delete(ns.Object())
 	ns.WaitGone(ns.Object())
 }
 

@@ -68,7 +68,7 @@ func (l *life) upgrade() string {
 func (l *life) remove() string {
 	cluster := l.cluster
 	l.cluster = nil
-	policy := []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground, ""}[l.dice.IntN(3)]
+	policy := []metav1.DeletionPropagation{"", metav1.DeletePropagationForeground, metav1.DeletePropagationBackground}[l.age/4%3]
 	if l.namespaceGoes = policy == ""; l.namespaceGoes {
 		l.ns.Delete(l.ns.Object())
 		return "delete the namespace"
