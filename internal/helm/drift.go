@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -144,8 +146,12 @@ func (s *session) restore(ctx context.Context, p part, justDeployed bool) (clien
 		manifest.Own(o, s.want.Namespace, s.want.Name)
 	}
 	err = s.apply(ctx, o)
+	if slices.ContainsFunc(conflictsIn(err), autoscaled) {
+		unstructured.RemoveNestedField(o.Object, "spec", "replicas")
+		err = s.apply(ctx, o)
+	}
 	if kerrors.IsConflict(err) {
-		if controllersOnly(err) {
+		if controllersOnly(conflictsIn(err)) {
 			return live, nil
 		}
 		err = s.apply(ctx, o, client.ForceOwnership)
@@ -156,21 +162,29 @@ func (s *session) restore(ctx context.Context, p part, justDeployed bool) (clien
 	return o, err
 }
 
-// controllersOnly reports whether every field in a conflict is one that a
-// controller is meant to set, such as an autoscaled replica count or an injected
-// CA bundle. Taking those back would start a fight that never ends.
-func controllersOnly(err error) bool {
+// conflictsIn lists the fields that an apply would take from other managers.
+func conflictsIn(err error) []metav1.StatusCause {
 	var status kerrors.APIStatus
-	if !errors.As(err, &status) || status.Status().Details == nil {
-		return false
+	if !kerrors.IsConflict(err) || !errors.As(err, &status) || status.Status().Details == nil {
+		return nil
 	}
-	causes := status.Status().Details.Causes
-	for _, cause := range causes {
-		byController := strings.Contains(cause.Message, `"kube-controller-manager"`) ||
-			strings.Contains(cause.Message, `"clusterrole-aggregation-controller"`)
-		if !byController && !strings.HasSuffix(cause.Field, ".caBundle") {
+	return status.Status().Details.Causes
+}
+
+// controllersOnly reports whether every field is one that a controller is meant
+// to set, such as an injected CA bundle. Taking those back would start a fight
+// that never ends.
+func controllersOnly(conflicts []metav1.StatusCause) bool {
+	for _, c := range conflicts {
+		if !byController(c) && !strings.HasSuffix(c.Field, ".caBundle") {
 			return false
 		}
 	}
-	return len(causes) > 0
+	return len(conflicts) > 0
+}
+
+func autoscaled(c metav1.StatusCause) bool { return c.Field == ".spec.replicas" && byController(c) }
+
+func byController(c metav1.StatusCause) bool {
+	return strings.Contains(c.Message, `"kube-controller-manager"`) || strings.Contains(c.Message, `"clusterrole-aggregation-controller"`)
 }

@@ -1,0 +1,37 @@
+package addon_test
+
+import (
+	"fmt"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+)
+
+func TestAnAutoscaledWorkloadIsRepairedAndKeepsItsSize(t *testing.T) {
+	tm := newTeam(t)
+	a := tm.addon("app", manifests(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, labels: {tier: gold}},
+  spec: {replicas: 2, selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: web, image: web}]}}}}`))
+	tm.await(a, infra.AddonWaiting, "first node")
+	web := &appsv1.Deployment{}
+	tm.get("web", web)
+	scale := client.RawPatch(types.MergePatchType, []byte(`{"spec":{"replicas":5}}`))
+	tm.must(kube.Patch(t.Context(), web, scale, client.FieldOwner("kube-controller-manager")))
+
+	for _, tier := range []string{`null`, `"iron"`} {
+		tm.patch(web, `{"metadata":{"labels":{"tier":`+tier+`}}}`)
+		tm.poke(a)
+		tm.eventually(func() error {
+			if web = (&appsv1.Deployment{}); !tm.get("web", web) || web.Labels["tier"] != "gold" {
+				return fmt.Errorf("the label that was set to %s is not put back", tier)
+			}
+			return nil
+		})
+		if *web.Spec.Replicas != 5 {
+			t.Errorf("after the label was set to %s, it has %d replicas", tier, *web.Spec.Replicas)
+		}
+	}
+}
