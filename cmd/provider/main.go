@@ -2,6 +2,9 @@
 package main
 
 import (
+	"os"
+	"runtime/debug"
+
 	"github.com/alecthomas/kong"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
@@ -19,5 +22,10 @@ func main() {
 		kong.Description("Runs Skerry's control planes, node pools, GPU devices and addons."),
 		kong.Vars{"version": version.Version},
 	)
+	if os.Getenv("GOGC") == "" {
+		// Most of the heap is caches, and at rest there is little to collect. Go's
+		// default would keep as much again in reserve.
+		debug.SetGCPercent(50)
+	}
 	command.FatalIfErrorf(provider.Run(signals.SetupSignalHandler(), flags.Settings))
 }

@@ -6,6 +6,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"reflect"
+	"sync/atomic"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -57,11 +59,26 @@ func mergeJSON(base, patch, into any) error {
 }
 
 // Load reads the Catalog of the cluster that Crossplane runs in. With none,
-// the defaults hold.
+// the defaults hold. Callers share the result, so it is only read.
 func Load(ctx context.Context, reader client.Reader) (*Catalog, error) {
 	stored := &v1alpha1.Catalog{}
 	if err := reader.Get(ctx, client.ObjectKey{Name: v1alpha1.Name}, stored); client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("cannot read the Catalog: %w", err)
 	}
-	return Overlay(stored.Spec)
+	if last := lastLoaded.Load(); last != nil && reflect.DeepEqual(last.admin, stored.Spec) {
+		return last.merged, nil
+	}
+	merged, err := Overlay(stored.Spec)
+	if err == nil {
+		lastLoaded.Store(&overlaid{stored.Spec, merged})
+	}
+	return merged, err
+}
+
+// lastLoaded spares each reconcile an overlay, which costs more than most of them.
+var lastLoaded atomic.Pointer[overlaid]
+
+type overlaid struct {
+	admin  v1alpha1.CatalogSpec
+	merged *Catalog
 }

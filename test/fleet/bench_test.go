@@ -54,7 +54,7 @@ func BenchmarkFleet(b *testing.B) {
 	const alone = "--leader-election=false"
 	r := newRig(b)
 	p := r.startProvider(b, alone)
-	have := 0
+	have, creation := 0, time.Duration(0)
 	for _, size := range []int{*clusters / 10, *clusters} {
 		used := p.cpu(b)
 		for ; have < size; have++ {
@@ -65,13 +65,13 @@ func BenchmarkFleet(b *testing.B) {
 		}
 		r.awaitConverged(b, size*nodes)
 		p.awaitCaughtUp(b, size)
-		creation := p.cpu(b) - used
+		creation += p.cpu(b) - used
 		b.Run(fmt.Sprint(size, "_clusters"), func(b *testing.B) {
 			b.ReportMetric(creation.Seconds(), "creation-cpu-s")
 			r.measureRest(b, p)
 		})
 	}
-	p.saveProfile(b, "fleet-heap", "heap")
+	p.saveProfile(b, "fleet-heap", "heap?gc=1")
 	p.saveProfile(b, "fleet-cpu", "profile?seconds=30")
 
 	b.Run("restart", func(b *testing.B) {
