@@ -72,13 +72,18 @@ func (e *external) observe(ctx context.Context, a scope.Addon) (absent bool, err
 	if err != nil {
 		return false, err
 	}
+	// Most of a new cluster's Addons wait their turn, which takes no look at the
+	// target, and one report however the target fares.
+	if a.Observation().Revision == 0 && !isReady(a) {
+		if unmet, missing := unmetDependency(a, peers); missing && e.siblingsToCome(ctx, a) {
+			return true, waiting("%s", awaitingDependencies(a))
+		} else if unmet != "" {
+			return true, waiting("%s", unmet)
+		}
+	}
 	t, err := e.connect(ctx, a, site)
 	if err != nil {
 		return false, err
-	}
-	// Most of a new cluster's Addons wait their turn, which takes no look at the target.
-	if unmet := blocker(peers, t.version, a); unmet != "" && a.Observation().Revision == 0 && !isReady(a) {
-		return true, waiting("%s", unmet)
 	}
 	w, err := e.wishOf(ctx, a, sharers, t, site)
 	if err != nil {

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
@@ -110,18 +112,36 @@ func isReady(a scope.Addon) bool {
 	return ready.Status == corev1.ConditionTrue && ready.ObservedGeneration == a.GetGeneration() && !meta.WasDeleted(a)
 }
 
-// unmetDependency says which of an Addon's dependencies it waits for, or "".
-func unmetDependency(a scope.Addon, peers []scope.Addon) string {
+// unmetDependency says which dependencies an Addon waits for, or "". missing
+// is true if one of them has no Addon at all.
+func unmetDependency(a scope.Addon, peers []scope.Addon) (unmet string, missing bool) {
 	for _, entry := range a.Parameters().DependsOn {
 		providers := slices.DeleteFunc(slices.Clone(peers), func(peer scope.Addon) bool {
 			return !named(entry, peer) || sameRelease(a, peer) || peer.Observation().State == infra.AddonConflict
 		})
 		if len(providers) == 0 {
-			return fmt.Sprintf("waiting for %s, which no other Addon on this cluster installs", entry)
+			return fmt.Sprintf("waiting for %s, which no other Addon on this cluster installs", entry), true
 		}
 		if !slices.ContainsFunc(providers, isReady) {
-			return "waiting for " + entry
+			unmet = awaitingDependencies(a)
 		}
 	}
-	return ""
+	return unmet, false
+}
+
+// awaitingDependencies names them all, so that it stays true until the last is ready.
+func awaitingDependencies(a scope.Addon) string {
+	return "waiting for " + strings.Join(a.Parameters().DependsOn, " and ")
+}
+
+// siblingsToCome is true while Crossplane may still be creating the rest of an
+// Addon's composite, which it does in no order. What is missing then is no fault.
+func (c *Controller) siblingsToCome(ctx context.Context, a scope.Addon) bool {
+	const composing = 10 * time.Second
+	left := composing - c.Clock.Since(a.GetCreationTimestamp().Time)
+	if left <= 0 || metav1.GetControllerOf(a) == nil {
+		return false
+	}
+	setup.RequeueAfter(ctx, left)
+	return true
 }

@@ -155,8 +155,6 @@ func TestACRDAndItsObjectInstallAndUpgradeTogether(t *testing.T) {
 func TestDependenciesAndVersionsHoldAnInstallBack(t *testing.T) {
 	tm := newTeam(t)
 	late := tm.addon("late", tm.settings()+", dependsOn: [web], minVersion: v1.35")
-	tm.await(late, infra.AddonWaiting, "v1.35")
-	tm.observeControlPlane(func(seen *infra.ControlPlaneObservation) { seen.Version = "v1.35.1" })
 	tm.await(late, infra.AddonWaiting, "web, which no other Addon")
 
 	web := tm.addon("web", manifests(deployment))
@@ -168,6 +166,9 @@ func TestDependenciesAndVersionsHoldAnInstallBack(t *testing.T) {
 	}
 
 	tm.setReadyPods(2)
+	tm.await(late, infra.AddonWaiting, "v1.35")
+	tm.wantSetting("late", "colour", "")
+	tm.observeControlPlane(func(seen *infra.ControlPlaneObservation) { seen.Version = "v1.35.1" })
 	tm.await(late, infra.AddonReady)
 
 	tm.setReadyPods(0)

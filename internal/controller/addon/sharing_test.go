@@ -197,3 +197,13 @@ func TestAnAddonThatOnlyObservesChangesNothing(t *testing.T) {
 		t.Error("its namespace was made")
 	}
 }
+
+func TestAComposedAddonGivesItsSiblingsAMomentToAppear(t *testing.T) {
+	tm := newTeam(t)
+	tm.apply(`{apiVersion: infra.m.skerry.dev/v1alpha1, kind: Addon,
+  metadata: {namespace: HOME, name: early, ownerReferences: [{apiVersion: skerry.dev/v1alpha1, kind: KubernetesCluster, name: main, uid: main, controller: true}]},
+  spec: {forProvider: {controlPlane: cluster, namespace: APPS, releaseName: early, dependsOn: [cni, dns], ` + tm.settings() + `}}}`)
+	a := &infra.Addon{ObjectMeta: metav1.ObjectMeta{Namespace: tm.home, Name: "early"}}
+	tm.await(a, infra.AddonWaiting, "waiting for cni and dns")
+	tm.await(a, infra.AddonWaiting, "cni, which no other Addon")
+}

@@ -125,10 +125,12 @@ func (c *Controller) connectKubeconfig(ctx context.Context, a scope.Addon) (*tar
 
 func (c *Controller) connectTenant(ctx context.Context, a scope.Addon) (*target, error) {
 	controlPlane, err := c.controlPlaneOf(ctx, a)
-	if kerrors.IsNotFound(err) {
+	switch {
+	case kerrors.IsNotFound(err) && c.siblingsToCome(ctx, a):
+		return nil, absent(awaitingAPI)
+	case kerrors.IsNotFound(err):
 		return nil, absent("waiting for ControlPlane %s, which does not exist", a.Parameters().ControlPlane)
-	}
-	if err != nil {
+	case err != nil:
 		return nil, err
 	}
 	seen := controlPlane.Observation()

@@ -94,7 +94,7 @@ func blocker(peers []scope.Addon, running string, members ...scope.Addon) string
 		if least := member.Parameters().MinVersion; least != "" && !reached(running, least) {
 			return "waiting for the control plane to run " + least
 		}
-		if unmet := unmetDependency(member, peers); unmet != "" {
+		if unmet, _ := unmetDependency(member, peers); unmet != "" {
 			return unmet
 		}
 	}
