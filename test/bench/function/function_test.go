@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -58,7 +59,8 @@ func BenchmarkAgainstTemplating(b *testing.B) {
 	must.Succeed(b, err)
 	program, err := store.Tool(b.Context(), programs.GoTemplating)
 	must.Succeed(b, err)
-	theirs := start(b, program)
+	// Its metrics port cannot be turned off, so it gets a network of its own.
+	theirs := start(b, "unshare", "--map-root-user", "--net", program)
 	ours, composite := production(b)
 
 	request, templated := requestFor(b, composite), requestFor(b, composite)
@@ -70,8 +72,27 @@ func BenchmarkAgainstTemplating(b *testing.B) {
 	if diff := cmp.Diff(specs(composed), specs(call(b, theirs, templated))); diff != "" {
 		b.Fatalf("the template composes other resources (-ours +theirs):\n%s", diff)
 	}
-	b.Run("skerry", timed(ours, request))
-	b.Run("go-templating", timed(theirs, templated))
+	idle := replay(b, composed)
+	race := func(b *testing.B) {
+		// They take turns, so that all meet the same machine.
+		var ourTimes, theirTimes, idleTimes []time.Duration
+		for b.Loop() {
+			ourTimes = append(ourTimes, timeCall(b, ours, request))
+			theirTimes = append(theirTimes, timeCall(b, theirs, templated))
+			idleTimes = append(idleTimes, timeCall(b, idle, request))
+		}
+		skerry, templating, transport := medianMilliseconds(ourTimes), medianMilliseconds(theirTimes), medianMilliseconds(idleTimes)
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(skerry, "skerry-ms")
+		b.ReportMetric(templating, "templating-ms")
+		b.ReportMetric(transport, "transport-ms")
+		b.ReportMetric(templating/skerry, "times-faster")
+		b.ReportMetric((templating-transport)/(skerry-transport), "times-faster-less-transport")
+	}
+	b.Run("first_call", race)
+	// Every later call also carries the children.
+	request.Observed.Resources, templated.Observed.Resources = composed, composed
+	b.Run("later_calls", race)
 }
 
 // templateOf writes out what our function composed. Such a template has
@@ -101,9 +122,35 @@ func start(b *testing.B, program string, flags ...string) fnv1.FunctionRunnerSer
 	socket := filepath.Join(b.TempDir(), "socket")
 	cmd := exec.CommandContext(b.Context(), program, append(flags, "--insecure", "--network=unix", "--address="+socket)...)
 	must.Succeed(b, cmd.Start())
+	b.Cleanup(func() { _ = cmd.Wait() }) // It is killed when the benchmark ends.
+	return dial(b, socket)
+}
+
+// replay serves a function that does no work, and so times what any call costs.
+func replay(b *testing.B, composed map[string]*fnv1.Resource) fnv1.FunctionRunnerServiceClient {
+	socket := filepath.Join(b.TempDir(), "socket")
+	listener, err := net.Listen("unix", socket)
+	must.Succeed(b, err)
+	server := grpc.NewServer()
+	fnv1.RegisterFunctionRunnerServiceServer(server, canned{response: &fnv1.RunFunctionResponse{Desired: &fnv1.State{Resources: composed}}})
+	go func() { _ = server.Serve(listener) }() // A fault shows in the calls.
+	b.Cleanup(server.Stop)
+	return dial(b, socket)
+}
+
+type canned struct {
+	fnv1.UnimplementedFunctionRunnerServiceServer
+	response *fnv1.RunFunctionResponse
+}
+
+func (c canned) RunFunction(context.Context, *fnv1.RunFunctionRequest) (*fnv1.RunFunctionResponse, error) {
+	return c.response, nil
+}
+
+func dial(b *testing.B, socket string) fnv1.FunctionRunnerServiceClient {
 	connection, err := grpc.NewClient("unix://"+socket, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	must.Succeed(b, err)
-	b.Cleanup(func() { _, _ = connection.Close(), cmd.Wait() }) // It is killed when the benchmark ends.
+	b.Cleanup(func() { _ = connection.Close() })
 	return fnv1.NewFunctionRunnerServiceClient(connection)
 }
 
@@ -138,12 +185,21 @@ func timed(function fnv1.FunctionRunnerServiceClient, request *fnv1.RunFunctionR
 	return func(b *testing.B) {
 		var took []time.Duration
 		for b.Loop() {
-			began := time.Now()
-			call(b, function, request)
-			took = append(took, time.Since(began))
+			took = append(took, timeCall(b, function, request))
 		}
-		slices.Sort(took)
-		b.ReportMetric(float64(took[len(took)/2].Microseconds())/1000, "median-ms")
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(medianMilliseconds(took), "median-ms")
 		b.ReportMetric(float64(len(call(b, function, request))), "resources")
 	}
+}
+
+func timeCall(b *testing.B, function fnv1.FunctionRunnerServiceClient, request *fnv1.RunFunctionRequest) time.Duration {
+	began := time.Now()
+	call(b, function, request)
+	return time.Since(began)
+}
+
+func medianMilliseconds(times []time.Duration) float64 {
+	slices.Sort(times)
+	return float64(times[len(times)/2].Microseconds()) / 1000
 }
