@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/internal/workers"
