@@ -66,3 +66,13 @@ func TestAMirrorReplacesTheRegistry(t *testing.T) {
 		}
 	}
 }
+
+func TestAMinorIsAReleaseLessItsPatch(t *testing.T) {
+	for release, want := range map[string]string{
+		"v1.34.4": "v1.34", "v1.34": "v1.34", "v1.35.0-rc.1": "v1.35", "v1.9.11+build.2": "v1.9", "latest": "latest", "": "",
+	} {
+		if got := catalog.Minor(release); got != want {
+			t.Errorf("Minor(%q) = %q, want %q", release, got, want)
+		}
+	}
+}

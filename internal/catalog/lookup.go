@@ -45,12 +45,15 @@ func Override(size infra.Size, overrides infra.Resources) infra.Size {
 	return size
 }
 
-// Minor cuts a release, such as v1.34.4, down to its minor.
+// Minor cuts a release, such as v1.34.4, down to its minor. What has no patch
+// is returned as it is.
 func Minor(release string) string {
-	if strings.Count(release, ".") < 2 {
+	major, rest, _ := strings.Cut(release, ".")
+	minor, _, found := strings.Cut(rest, ".")
+	if !found {
 		return release
 	}
-	return release[:strings.LastIndex(release, ".")]
+	return release[:len(major)+len(".")+len(minor)]
 }
 
 func lookUp[T any](what, name string, entries map[string]T, offered func(T) bool) (T, error) {

@@ -1,6 +1,10 @@
 package rollout
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/skerry-dev/skerry/internal/catalog"
+)
 
 // A Revision is everything about a machine that only a new VM can change.
 type Revision struct {
@@ -78,12 +82,7 @@ func (r Revision) sameImage(other Revision) bool {
 }
 
 func (r Revision) sameMinor(other Revision) bool {
-	return minor(r.Version) == minor(other.Version)
-}
-
-// minor turns v1.34.4 into v1.34.
-func minor(version string) string {
-	return version[:max(strings.LastIndexByte(version, '.'), 0)]
+	return catalog.Minor(r.Version) == catalog.Minor(other.Version)
 }
 
 // target is the revision of new machines. Outside a window a pool stays with

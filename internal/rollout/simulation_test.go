@@ -55,7 +55,7 @@ func simulate(t *testing.T, r *rand.Rand) {
 	w.converge()
 
 	for _, v := range w.vms {
-		if v.Revision.Template != w.pool.Offer.Template || v.Revision.CA != w.pool.Offer.CA || minor(v.Revision.Version) != minor(w.pool.Offer.Version) {
+		if v.Revision.Template != w.pool.Offer.Template || v.Revision.CA != w.pool.Offer.CA || !v.Revision.sameMinor(w.pool.Offer) {
 			w.fail("%s is out of date in a Ready pool", v.Name)
 		}
 		if !v.TokenExpires.IsZero() {

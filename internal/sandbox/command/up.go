@@ -5,7 +5,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
+	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/sandbox/control"
 	"github.com/skerry-dev/skerry/internal/sandbox/crossplane"
 	"github.com/skerry-dev/skerry/internal/sandbox/programs"
@@ -66,8 +68,9 @@ func (f fetchCommand) Run(c *call) error {
 		return err
 	}
 	for _, minor := range f.Minors {
+		minor = "v" + strings.TrimPrefix(minor, "v")
 		release, err := store.Kubernetes(c.ctx, minor)
-		if err != nil && programs.MinorOf(minor) == programs.CompiledMinor && c.ctx.Err() == nil {
+		if err != nil && catalog.Minor(minor) == programs.CompiledMinor && c.ctx.Err() == nil {
 			_, _ = fmt.Fprintf(c.err, "No ready-built Kubernetes %s can be reached.\n", minor)
 			release, err = store.Compile(c.ctx)
 		}

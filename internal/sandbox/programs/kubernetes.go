@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/version"
+	"github.com/skerry-dev/skerry/internal/catalog"
 )
 
 // DefaultMinor is the newest Kubernetes that every source has ready-built.
@@ -43,23 +43,14 @@ type Release struct {
 func (r Release) Path(program string) string { return filepath.Join(r.Dir, program) }
 
 // Minor returns the release's minor version, as in v1.34.
-func (r Release) Minor() string { return MinorOf(r.Version) }
-
-// MinorOf cuts the patch off a version. What is no version is returned as is.
-func MinorOf(v string) string {
-	parsed, err := version.ParseGeneric(v)
-	if err != nil {
-		return v
-	}
-	return fmt.Sprintf("v%d.%d", parsed.Major(), parsed.Minor())
-}
+func (r Release) Minor() string { return catalog.Minor(r.Version) }
 
 // Releases are sorted oldest first, one for each minor.
 type Releases []Release
 
 // Find returns the release of a version's minor, or says how to get it.
 func (rs Releases) Find(v string) (Release, error) {
-	minor := MinorOf(v)
+	minor := catalog.Minor(v)
 	for _, r := range rs {
 		if r.Minor() == minor {
 			return r, nil
@@ -119,7 +110,7 @@ func (s *Store) obtain(ctx context.Context, minor string, fill func(dir, patch s
 	if r, err := installed.Find(minor); err == nil {
 		return r, nil
 	}
-	patch, ok := patches[MinorOf(minor)]
+	patch, ok := patches[catalog.Minor(minor)]
 	if !ok {
 		return Release{}, fmt.Errorf("cannot get Kubernetes %q: choose one of %s", minor, strings.Join(slices.Sorted(maps.Keys(patches)), ", "))
 	}

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skerry-dev/skerry/internal/host"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 // Busybox is an image that every real machine of the sandbox holds.
@@ -46,7 +47,7 @@ func (a *API) As(t testing.TB, user string, groups ...string) *API {
 	config := rest.CopyConfig(a.Config)
 	config.Impersonate = rest.ImpersonationConfig{UserName: user, Groups: groups}
 	other, err := NewAPI(config)
-	must(t, err)
+	must.Succeed(t, err)
 	return other
 }
 

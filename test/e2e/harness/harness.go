@@ -128,10 +128,3 @@ func needHost(t testing.TB) {
 		Unavailable(t, "-short starts no host")
 	}
 }
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 // An NS is a test's namespace on the host. Its methods fail the test on an
@@ -42,7 +43,7 @@ func NamespaceNamed(t testing.TB, name string) *NS {
 	t.Helper()
 	needHost(t)
 	ns := &NS{Name: name, t: t, api: Host()}
-	must(t, Host().Create(t.Context(), ns.Object()))
+	must.Succeed(t, Host().Create(t.Context(), ns.Object()))
 	ns.deleteAfterTest(ns.Object())
 	t.Cleanup(ns.reportFailure)
 	return ns
@@ -68,7 +69,7 @@ func (ns *NS) Annotate(key, value string) {
 func (ns *NS) Cluster(name, spec string) *unstructured.Unstructured {
 	ns.t.Helper()
 	specJSON, err := yaml.YAMLToJSON([]byte(spec))
-	must(ns.t, err)
+	must.Succeed(ns.t, err)
 	return ns.Apply(fmt.Sprintf(`{"apiVersion": "skerry.dev/v1alpha1", "kind": "KubernetesCluster", "metadata": {"name": %q}, "spec": %s}`, name, specJSON))
 }
 
@@ -78,7 +79,7 @@ func (ns *NS) Cluster(name, spec string) *unstructured.Unstructured {
 func (ns *NS) Apply(manifest string) *unstructured.Unstructured {
 	ns.t.Helper()
 	last, err := ns.apply(manifest)
-	must(ns.t, err)
+	must.Succeed(ns.t, err)
 	return last
 }
 
@@ -118,7 +119,7 @@ func (ns *NS) apply(manifest string) (last *unstructured.Unstructured, err error
 // Patch applies a merge patch, written in YAML, and refreshes the object.
 func (ns *NS) Patch(object client.Object, patch string) {
 	ns.t.Helper()
-	must(ns.t, ns.TryPatch(object, patch))
+	must.Succeed(ns.t, ns.TryPatch(object, patch))
 }
 
 // TryPatch is Patch for a change that may be refused.
@@ -133,13 +134,13 @@ func (ns *NS) TryPatch(object client.Object, patch string) error {
 // Delete asks for an object's deletion, and does not wait.
 func (ns *NS) Delete(object client.Object, options ...client.DeleteOption) {
 	ns.t.Helper()
-	must(ns.t, ns.api.Delete(ns.t.Context(), object, options...))
+	must.Succeed(ns.t, ns.api.Delete(ns.t.Context(), object, options...))
 }
 
 // Get reads the object of that name.
 func (ns *NS) Get(name string, into client.Object) {
 	ns.t.Helper()
-	must(ns.t, ns.api.Get(ns.t.Context(), client.ObjectKey{Namespace: ns.Name, Name: name}, into))
+	must.Succeed(ns.t, ns.api.Get(ns.t.Context(), client.ObjectKey{Namespace: ns.Name, Name: name}, into))
 }
 
 // Refresh reads an object again.
@@ -150,7 +151,7 @@ func (ns *NS) Refresh(object client.Object) error {
 // List reads the namespace's objects of one kind.
 func (ns *NS) List(into client.ObjectList, options ...client.ListOption) {
 	ns.t.Helper()
-	must(ns.t, ns.api.List(ns.t.Context(), into, append(options, client.InNamespace(ns.Name))...))
+	must.Succeed(ns.t, ns.api.List(ns.t.Context(), into, append(options, client.InNamespace(ns.Name))...))
 }
 
 // VMs lists the namespace's VirtualMachines.

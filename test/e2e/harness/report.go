@@ -14,6 +14,8 @@ import (
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
+
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 // reportFailure logs what a person would look at first.
@@ -54,7 +56,7 @@ func (ns *NS) reportFailure() {
 func (ns *NS) Contents() []string {
 	ns.t.Helper()
 	objects, err := ns.objects(ns.t.Context(), func(kind schema.GroupVersionKind) bool { return kind.Kind != "Event" })
-	must(ns.t, err)
+	must.Succeed(ns.t, err)
 	var contents []string
 	for _, object := range objects {
 		if name := object.GetKind() + "/" + object.GetName(); name != "ServiceAccount/default" && name != "ConfigMap/kube-root-ca.crt" {

@@ -14,10 +14,11 @@ import (
 	"sigs.k8s.io/yaml"
 
 	catalogv1alpha1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/helm/pack"
 	"github.com/skerry-dev/skerry/internal/sandbox/control"
 	"github.com/skerry-dev/skerry/internal/sandbox/process"
-	"github.com/skerry-dev/skerry/internal/sandbox/programs"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 // The parts of the sandbox that all tests share. A test that stops one must
@@ -63,7 +64,7 @@ func (b *Box) Start(part string) { b.t.Helper(); b.do(process.Start, part) }
 
 func (b *Box) do(action process.Action, part string) {
 	b.t.Helper()
-	must(b.t, b.Do(b.t.Context(), action, part))
+	must.Succeed(b.t, b.Do(b.t.Context(), action, part))
 }
 
 func (b *Box) hold(action process.Action, part string) {
@@ -77,7 +78,7 @@ func (b *Box) hold(action process.Action, part string) {
 func (b *Box) NeedMinors(minors ...string) {
 	b.t.Helper()
 	for _, minor := range minors {
-		if !slices.ContainsFunc(b.Versions, func(v string) bool { return programs.MinorOf(v) == minor }) {
+		if !slices.ContainsFunc(b.Versions, func(v string) bool { return catalog.Minor(v) == minor }) {
 			Unavailable(b.t, "this test needs Kubernetes "+minor+": run `skerry-sandbox fetch "+minor+"`")
 		}
 	}
@@ -87,7 +88,7 @@ func (b *Box) NeedMinors(minors ...string) {
 func (b *Box) PushChart(name, version string, files map[string]string) (repository string) {
 	b.t.Helper()
 	repository = "oci://" + control.Registry + "/tests"
-	must(b.t, pack.Chart{Name: name, Version: version, Files: files}.Push(b.t.Context(), repository, b.Transport()))
+	must.Succeed(b.t, pack.Chart{Name: name, Version: version, Files: files}.Push(b.t.Context(), repository, b.Transport()))
 	return repository
 }
 
@@ -96,15 +97,15 @@ func (b *Box) PushChart(name, version string, files map[string]string) (reposito
 func (b *Box) PatchCatalog(patch string) {
 	b.t.Helper()
 	before := &catalogv1alpha1.Catalog{}
-	must(b.t, Host().Get(b.t.Context(), client.ObjectKey{Name: catalogv1alpha1.Name}, before))
+	must.Succeed(b.t, Host().Get(b.t.Context(), client.ObjectKey{Name: catalogv1alpha1.Name}, before))
 	patchJSON, err := yaml.YAMLToJSON([]byte(patch))
-	must(b.t, err)
+	must.Succeed(b.t, err)
 	after := before.DeepCopy()
-	must(b.t, Host().Patch(b.t.Context(), after, client.RawPatch(types.MergePatchType, patchJSON)))
+	must.Succeed(b.t, Host().Patch(b.t.Context(), after, client.RawPatch(types.MergePatchType, patchJSON)))
 	b.t.Cleanup(func() {
 		restored := after.DeepCopy()
 		restored.Spec = before.Spec
-		must(b.t, Host().Patch(context.Background(), restored, client.MergeFrom(after)))
+		must.Succeed(b.t, Host().Patch(context.Background(), restored, client.MergeFrom(after)))
 	})
 }
 

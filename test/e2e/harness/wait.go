@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 const interval = 300 * time.Millisecond
@@ -115,8 +116,8 @@ func (ns *NS) WaitGone(object client.Object) {
 // Status returns the current status of a cluster of any variant.
 func (ns *NS) Status(cluster *unstructured.Unstructured) (status v1alpha1.KubernetesClusterStatus) {
 	ns.t.Helper()
-	must(ns.t, ns.Refresh(cluster))
-	must(ns.t, decodeStatus(cluster, &status))
+	must.Succeed(ns.t, ns.Refresh(cluster))
+	must.Succeed(ns.t, decodeStatus(cluster, &status))
 	return status
 }
 
