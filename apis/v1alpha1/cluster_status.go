@@ -74,6 +74,10 @@ type KubernetesClusterStatus struct {
 	// +optional
 	CertificatesExpire *metav1.Time `json:"certificatesExpire,omitempty"`
 
+	// VolumeRetention is the one in force. Deletion is refused until Retain is.
+	// +optional
+	VolumeRetention string `json:"volumeRetention,omitempty"`
+
 	// ControlPlane says how far the control plane is.
 	// +optional
 	ControlPlane Progress `json:"controlPlane,omitzero"`

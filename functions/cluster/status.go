@@ -52,7 +52,7 @@ func (c *cluster) upgrading() bool {
 
 func (c *cluster) reportControlPlane(r *Report, progress v1alpha1.Progress, observed compose.Object) {
 	r.Infrastructure("control plane", progress)
-	r.ControlPlane = progress
+	r.ControlPlane, r.VolumeRetention = progress, string(c.composed.VolumeRetention)
 	r.Version, r.Endpoint, r.CertificatesExpire = c.running.Version, c.running.Endpoint, c.running.CertificatesExpire
 	if secret := names.KubeconfigSecret(c.Owner.Name); slices.Contains(c.running.KubeconfigSecrets, secret) {
 		r.KubeconfigSecret = secret

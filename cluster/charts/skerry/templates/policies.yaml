@@ -28,6 +28,12 @@ spec:
         oldObject.metadata.?annotations[?'skerry.dev/deletion-protection'].orValue('') != 'true'
       message: "the cluster's spec.deletionProtection is true: set it to false, then delete the cluster"
       reason: Forbidden
+    # A deletion would overtake the edit. With its namespace, the volumes go in any case.
+    - expression: >-
+        oldObject.?spec.?volumeRetention.orValue('') != 'Retain' || oldObject.?status.?volumeRetention.orValue('') != 'Delete' ||
+        namespaceObject != null && has(namespaceObject.metadata.deletionTimestamp)
+      message: "volumeRetention Retain is not in force yet, so the volumes would be lost: wait until status.volumeRetention says Retain"
+      reason: Forbidden
 ---
 {{ include "skerry.policyBinding" (dict "name" "skerry-deletion-protection") }}
 ---

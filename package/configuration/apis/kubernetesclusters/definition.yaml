@@ -1056,6 +1056,10 @@ spec:
                 description: Version is the release that the control plane runs.
                 maxLength: 32
                 type: string
+              volumeRetention:
+                description: VolumeRetention is the one in force. Deletion is refused
+                  until Retain is.
+                type: string
               warnings:
                 description: Warnings lists what is not being done, although nothing
                   was refused.
