@@ -103,6 +103,9 @@ func (b *Builder) clusterIngress(spec *v1alpha1.KubernetesClusterSpec) {
 	service := corev1.ServiceTypeClusterIP
 	if want.ExposeMethod == v1alpha1.ExposeLoadBalancer {
 		service = corev1.ServiceTypeLoadBalancer
+		if len(want.Hosts) > 0 {
+			b.Warn("ingressNginx.hosts are not routed while exposeMethod is LoadBalancer: point their DNS records at the Service's address, or choose Proxied")
+		}
 	}
 	b.Ingress(service, nodes.Wake).ValuesOverride = want.ValuesOverride
 }

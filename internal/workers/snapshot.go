@@ -78,7 +78,8 @@ func (p Pool) wishes(w World, now time.Time) (rollout.Pool, error) {
 		pool.MaxUnavailable = int(*unavailable)
 	}
 	if timeout := p.Spec.Rollout.DrainTimeout; timeout != nil {
-		pool.DrainTimeout = timeout.Duration
+		// To the planner zero means no limit, which is the opposite of 0s.
+		pool.DrainTimeout = max(timeout.Duration, time.Second)
 	}
 
 	gate, err := maintenance.At(p.Spec.Maintenance, now)
