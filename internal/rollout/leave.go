@@ -92,6 +92,7 @@ func (p *planner) mayGo(m *Machine) (bool, string) {
 		if p.waited(m.Name, "detach", p.pool.Timeouts.Detach) {
 			return true, fmt.Sprintf("its volumes did not detach within %s", p.pool.Timeouts.Detach)
 		}
+		p.poll(m)
 		return false, "its volumes are detaching"
 	}
 	return true, ""
@@ -113,12 +114,17 @@ func (p *planner) drain(m *Machine) string {
 		action = Stop
 	}
 	p.do(action, m, "")
-	p.wakeAt(p.now.Add(min(max(p.now.Sub(m.Retirement.At)/4, minDrainPoll), maxDrainPoll)))
+	p.poll(m)
 
 	if len(m.Node.Pods) == 0 {
 		return "it is being drained"
 	}
 	return fmt.Sprintf("its drain waits for pod %s to stop or for its PodDisruptionBudget", Some(m.Node.Pods))
+}
+
+// poll asks for another look at a leaving machine, whose pods and attachments are not watched.
+func (p *planner) poll(m *Machine) {
+	p.wakeAt(p.now.Add(min(max(p.now.Sub(m.Retirement.At)/4, minDrainPoll), maxDrainPoll)))
 }
 
 // awaited is true where more than the pool's own users wait for a machine to
@@ -140,14 +146,16 @@ func (p *planner) drainLimit(reason Reason) time.Duration {
 	return min(chosen, bound)
 }
 
-// tenantForsaken is true if the pool is to go without a word to the tenant.
+// tenantForsaken is true if the VMs are to go without a word to the tenant.
 func (p *planner) tenantForsaken() bool {
 	return p.pool.Mode == Teardown ||
 		p.pool.Mode == Remove && !p.reachable && p.waited("", "tenant", removalGrace)
 }
 
+// sweep waits for the tenant of a cluster that lives on, since only a remnant
+// tells that there is a Node to remove.
 func (p *planner) sweep() {
-	if !p.reachable && !p.tenantForsaken() {
+	if !p.reachable && p.pool.Mode != Teardown {
 		return
 	}
 	for _, name := range p.remnants {

@@ -59,6 +59,11 @@ func (r Result) Decisive() bool {
 	})
 }
 
+// Repairs is true if the plan gives up a machine as failed.
+func (r Result) Repairs() bool {
+	return slices.ContainsFunc(r.Steps, func(s Step) bool { return s.Action == Retire && s.Record.Retirement.Reason == Failed })
+}
+
 // Plan decides the next steps. It changes neither argument.
 func Plan(s Snapshot, memory Memory, now time.Time) Result {
 	p := newPlanner(s, memory, now)

@@ -251,8 +251,18 @@ func TestEveryWayOutReleasesAllVMs(t *testing.T) {
 			w := settled(t, 3)
 			w.run(tick)
 			w.pool.Mode, w.outage, w.budgetShut = tc.mode, tc.outage, true
-			if w.run(tc.within); len(w.vms)+len(w.remnants) > 0 {
-				w.fail("%d VMs and %d remnants are left", len(w.vms), len(w.remnants))
+			if w.run(tc.within); len(w.vms) > 0 {
+				w.fail("%d VMs are left", len(w.vms))
+			}
+			if tc.mode == Remove && tc.outage {
+				if len(w.remnants) != 3 {
+					w.fail("of 3 Nodes that are still to be removed, %d are known", len(w.remnants))
+				}
+				w.outage = false
+				w.run(2 * tick)
+			}
+			if len(w.remnants) > 0 {
+				w.fail("%d remnants are left", len(w.remnants))
 			}
 		})
 	}

@@ -139,6 +139,9 @@ func (p *pass) sweep(ctx context.Context, machine string) error {
 		if err := p.revokeToken(ctx, machine); err != nil {
 			return err
 		}
+		if err := p.releaseVolumes(ctx, machine); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("cannot release the volumes of Node %s: %w", machine, briefly(err))
+		}
 		if err := p.tenant.Clientset.CoreV1().Nodes().Delete(ctx, machine, metav1.DeleteOptions{}); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("cannot delete Node %s: %w", machine, briefly(err))
 		}

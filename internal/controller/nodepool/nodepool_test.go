@@ -193,6 +193,27 @@ func TestAPoolGoesWithItsClusterThoughTheTenantIsDead(t *testing.T) {
 	f.waitVMs(pool, 0)
 }
 
+func TestAPoolThatIsRemovedInAnOutageFreesItsVMsAndLaterItsNodes(t *testing.T) {
+	f := newFixture(t, scope.Namespaced, "outage")
+	pool, vm, node := f.running("")
+	f.observe("{credentialsSecret: absent, credentialsRevision: gone}")
+	f.waitFor(pool, infra.StageControlPlane, "cannot read Secret absent")
+
+	f.must(hostAPI.Delete(t.Context(), pool))
+	f.halt(vm)
+	f.eventually(func() error {
+		fresh, err := f.scope.NodePools.Get(t.Context(), hostAPI, client.ObjectKeyFromObject(pool))
+		f.must(err)
+		if warnings := fresh.Observation().Warnings; !strings.Contains(fmt.Sprint(warnings), "tenant API") {
+			return fmt.Errorf("the warnings are %q", warnings)
+		}
+		return nil
+	})
+	f.observe("{credentialsSecret: admin, credentialsRevision: back}")
+	f.waitGone(tenantAPI, node)
+	f.waitGone(hostAPI, pool)
+}
+
 func TestHibernationReleasesTheVMsAndWakingBringsThemBack(t *testing.T) {
 	f := newFixture(t, scope.Namespaced, "sleepy")
 	pool, vm, node := f.running("")

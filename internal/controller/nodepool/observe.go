@@ -11,6 +11,7 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
@@ -62,6 +63,9 @@ func (p *pass) Observe(ctx context.Context, _ scope.NodePool) (managed.ExternalO
 	// giving up a machine, nor letting go of the pool.
 	err := p.decide(ctx, p.host.Client)
 	if err == nil && (p.plan.Decisive() || deleted && p.world.Fleet.Empty()) {
+		if p.plan.Repairs() {
+			p.confirmTenant(ctx)
+		}
 		err = p.decide(ctx, p.host.Live)
 	}
 	if err != nil {
@@ -167,6 +171,17 @@ func (p *pass) readTenant(ctx context.Context, controlPlane scope.ControlPlane) 
 	}
 }
 
+// confirmTenant asks the tenant itself. A watch on an API that hangs stays open
+// for most of a minute, in which its silence would pass for the nodes' fault.
+func (p *pass) confirmTenant(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, retryTenant)
+	defer cancel()
+	if _, err := p.tenant.Clientset.CoreV1().Nodes().List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
+		p.tenant, p.world.Reachable, p.world.Nodes = nil, false, nil
+		p.wakeIn(retryTenant)
+	}
+}
+
 // decide plans from the pool's objects as the reader has them.
 func (p *pass) decide(ctx context.Context, reader client.Reader) error {
 	var err error
@@ -186,6 +201,7 @@ func (p *pass) decide(ctx context.Context, reader client.Reader) error {
 		return err
 	}
 	p.findEvictable(ctx, snapshot.Machines)
+	p.findAttachments(ctx, snapshot.Machines)
 	p.readConsoles(ctx, snapshot, now)
 	p.findUndressed(snapshot.Machines)
 	p.plan = rollout.Plan(snapshot, p.memory.planner, now)

@@ -96,6 +96,9 @@ func (p *pass) observation() infra.NodePoolObservation {
 	if p.world.Mode == rollout.Run {
 		o.Desired = p.pool.Spec.DesiredReplicas()
 	}
+	if p.world.Mode == rollout.Remove && !p.world.Reachable && len(p.world.Fleet.VMs) == 0 {
+		o.Warnings = []string{"its VMs are gone, and deletion waits for the tenant API to remove their Nodes"}
+	}
 	for _, s := range r.Unsettled[:min(len(r.Unsettled), maxUnsettled)] {
 		o.Unsettled = append(o.Unsettled, infra.NodeStanding{Name: s.Machine, Stage: string(s.Stage), Message: s.Message})
 	}
