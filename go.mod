@@ -7,6 +7,7 @@ exclude k8s.io/kube-openapi v0.31.0
 
 require (
 	github.com/alecthomas/kong v1.17.0
+	github.com/container-storage-interface/spec v1.12.0
 	github.com/crossplane/crossplane-runtime/v2 v2.5.0
 	github.com/crossplane/crossplane/apis/v2 v2.5.0
 	github.com/crossplane/function-sdk-go v0.7.1
@@ -21,6 +22,7 @@ require (
 	k8s.io/cluster-bootstrap v0.37.2
 	k8s.io/component-helpers v0.37.2
 	k8s.io/kubectl v0.37.2
+	k8s.io/kubelet v0.37.2
 	kubevirt.io/api v1.6.0
 	pgregory.net/rapid v1.3.0
 	sigs.k8s.io/controller-runtime v0.25.3

@@ -55,6 +55,9 @@ func (d Dir) Run(below ...string) string {
 // Kubeconfig is an admin's configuration for the host, through the door.
 func (d Dir) Kubeconfig() string { return d.Run("kubeconfig") }
 
+// Trusted holds the certificates of authorities that tenants' API servers trust.
+func (d Dir) Trusted() string { return d.Run("trusted") }
+
 // Running reports whether a supervisor lives in the folder.
 func (d Dir) Running() bool {
 	lock := flock.New(d.Lock(), flock.SetFlag(os.O_RDONLY))

@@ -3,7 +3,7 @@
 //
 // It also plays the kubelet of that Deployment's pods, with a real API server,
 // controller manager and scheduler. The pods of one revision share a process.
-// There is no Konnectivity tunnel: API servers reach kubelets over the bridge.
+// API servers reach kubelets over the bridge, unless AnnotationKonnectivity is set.
 package kamaji
 
 import (
@@ -47,7 +47,9 @@ var objects string
 // Options are what the stand-in needs of the sandbox.
 type Options struct {
 	// Dir holds each control plane's files.
-	Dir       string
+	Dir string
+	// Trusted is a folder of further authorities for the API servers.
+	Trusted   string
 	Processes *process.Table
 	// Releases play the image registry, which has a version's programs or not.
 	Releases programs.Releases

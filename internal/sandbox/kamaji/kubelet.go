@@ -94,6 +94,7 @@ func (k *kubelet) stopUnused(key client.ObjectKey, running revisions, pods []cor
 	for hash, rev := range running {
 		if !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return templateHash(&pod) == hash }) {
 			k.Processes.Remove(rev.name)
+			k.Processes.Remove(rev.tunnelName(key))
 			k.addresses.Release(rev.Listen.Addr())
 			_ = os.RemoveAll(rev.Dir) // What stays goes with the sandbox.
 			delete(running, hash)

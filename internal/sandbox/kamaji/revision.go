@@ -24,6 +24,8 @@ type revision struct {
 	name       string
 	containers []corev1.Container
 	readyPID   int
+	// konnectivity is the folder of the tunnel's programs, if it has a tunnel.
+	konnectivity string
 }
 
 // revisionOf returns the revision that plays a pod, and starts it if need be.
@@ -55,11 +57,16 @@ func (k *kubelet) revisionOf(ctx context.Context, key client.ObjectKey, running 
 	if err == nil {
 		err = rev.Write()
 	}
+	var tunnelFlags []string
+	if err == nil {
+		tunnelFlags, err = k.startTunnel(ctx, key, rev)
+	}
 	if err != nil {
 		k.addresses.Release(address)
 		return nil, err
 	}
-	server := rev.APIServer(rev.name, rev.args(apiServer)...)
+	server := rev.APIServer(rev.name, append(rev.args(apiServer), tunnelFlags...)...)
+	server.Env = append(server.Env, "SSL_CERT_DIR="+k.Trusted)
 	server.Changed = func() { go func() { k.wake <- event.TypedGenericEvent[client.ObjectKey]{Object: key} }() }
 	k.Processes.Ensure(server)
 	running[hash] = rev
@@ -84,6 +91,9 @@ func (k *kubelet) mount(ctx context.Context, key client.ObjectKey) (c kube.Crede
 func (k *kubelet) lead(key client.ObjectKey, rev *revision) {
 	k.Processes.Ensure(rev.ControllerManager(processes(key, "controller-manager"), rev.args(controllerManager)...))
 	k.Processes.Ensure(rev.Scheduler(processes(key, "scheduler"), rev.args(scheduler)...))
+	if rev.konnectivity != "" {
+		k.Processes.Ensure(rev.agent(key))
+	}
 }
 
 // args are a container's, as a kubelet hands them over.

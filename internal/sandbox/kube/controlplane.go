@@ -56,7 +56,7 @@ func (c ControlPlane) Write() error {
 		"front-proxy-ca": creds.FrontProxyCA, "front-proxy-client": creds.FrontProxyClient, "sa": creds.Accounts,
 	} {
 		for suffix, data := range map[string][]byte{".crt": pair.Cert, ".key": pair.Key} {
-			if err := os.WriteFile(c.file(name+suffix), data, 0o600); err != nil {
+			if err := os.WriteFile(c.File(name+suffix), data, 0o600); err != nil {
 				return fmt.Errorf("cannot write a credential: %w", err)
 			}
 		}
@@ -76,7 +76,7 @@ func (c ControlPlane) Kubeconfig(name string, user pki.Subject) (string, error) 
 	}
 	config := c.Credentials.CA.Kubeconfig(name, "https://"+c.Listen.String(), pair.User())
 	config.Clusters[name].TLSServerName = "localhost"
-	path := c.file(name + ".conf")
+	path := c.File(name + ".conf")
 	if err := clientcmd.WriteToFile(config, path); err != nil {
 		return "", fmt.Errorf("cannot write a kubeconfig: %w", err)
 	}
@@ -85,7 +85,7 @@ func (c ControlPlane) Kubeconfig(name string, user pki.Subject) (string, error) 
 
 // AdminConfig returns an admin's client configuration, once Write has run.
 func (c ControlPlane) AdminConfig() (*rest.Config, error) {
-	cfg, err := clientcmd.BuildConfigFromFlags("", c.file("admin.conf"))
+	cfg, err := clientcmd.BuildConfigFromFlags("", c.File("admin.conf"))
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the admin's kubeconfig: %w", err)
 	}
@@ -115,17 +115,17 @@ func (c ControlPlane) APIServer(name string, flags ...string) process.Spec {
 		"--etcd-servers="+EtcdURL,
 		"--authorization-mode=Node,RBAC",
 		"--allow-privileged",
-		"--client-ca-file="+c.file("ca.crt"),
-		"--tls-cert-file="+c.file("apiserver.crt"),
-		"--tls-private-key-file="+c.file("apiserver.key"),
-		"--kubelet-client-certificate="+c.file("kubelet-client.crt"),
-		"--kubelet-client-key="+c.file("kubelet-client.key"),
+		"--client-ca-file="+c.File("ca.crt"),
+		"--tls-cert-file="+c.File("apiserver.crt"),
+		"--tls-private-key-file="+c.File("apiserver.key"),
+		"--kubelet-client-certificate="+c.File("kubelet-client.crt"),
+		"--kubelet-client-key="+c.File("kubelet-client.key"),
 		"--service-account-issuer=https://kubernetes.default.svc.cluster.local",
-		"--service-account-key-file="+c.file("sa.key"),
-		"--service-account-signing-key-file="+c.file("sa.key"),
-		"--proxy-client-cert-file="+c.file("front-proxy-client.crt"),
-		"--proxy-client-key-file="+c.file("front-proxy-client.key"),
-		"--requestheader-client-ca-file="+c.file("front-proxy-ca.crt"),
+		"--service-account-key-file="+c.File("sa.key"),
+		"--service-account-signing-key-file="+c.File("sa.key"),
+		"--proxy-client-cert-file="+c.File("front-proxy-client.crt"),
+		"--proxy-client-key-file="+c.File("front-proxy-client.key"),
+		"--requestheader-client-ca-file="+c.File("front-proxy-ca.crt"),
 		"--requestheader-allowed-names="+FrontProxyUser,
 		"--requestheader-username-headers=X-Remote-User",
 		"--requestheader-group-headers=X-Remote-Group",
@@ -140,24 +140,25 @@ func (c ControlPlane) APIServer(name string, flags ...string) process.Spec {
 // ControllerManager describes kube-controller-manager.
 func (c ControlPlane) ControllerManager(name string, flags ...string) process.Spec {
 	return c.spec(name, "kube-controller-manager", flags,
-		"--kubeconfig="+c.file("controllers.conf"), "--leader-elect=false", "--secure-port=0",
+		"--kubeconfig="+c.File("controllers.conf"), "--leader-elect=false", "--secure-port=0",
 		"--kube-api-qps=200", "--kube-api-burst=400",
-		"--root-ca-file="+c.file("ca.crt"),
-		"--cluster-signing-cert-file="+c.file("ca.crt"),
-		"--cluster-signing-key-file="+c.file("ca.key"),
-		"--service-account-private-key-file="+c.file("sa.key"),
+		"--root-ca-file="+c.File("ca.crt"),
+		"--cluster-signing-cert-file="+c.File("ca.crt"),
+		"--cluster-signing-key-file="+c.File("ca.key"),
+		"--service-account-private-key-file="+c.File("sa.key"),
 		// The default is a folder of the machine, which would be created.
-		"--flex-volume-plugin-dir="+c.file("flexvolume"),
+		"--flex-volume-plugin-dir="+c.File("flexvolume"),
 	)
 }
 
 // Scheduler describes kube-scheduler.
 func (c ControlPlane) Scheduler(name string, flags ...string) process.Spec {
-	return c.spec(name, "kube-scheduler", flags, "--kubeconfig="+c.file("admin.conf"), "--leader-elect=false", "--secure-port=0")
+	return c.spec(name, "kube-scheduler", flags, "--kubeconfig="+c.File("admin.conf"), "--leader-elect=false", "--secure-port=0")
 }
 
 func (c ControlPlane) spec(name, program string, extra []string, flags ...string) process.Spec {
 	return process.Spec{Name: name, Path: c.Release.Path(program), Args: append(flags, extra...), Env: []string{"GOGC=300"}}
 }
 
-func (c ControlPlane) file(name string) string { return filepath.Join(c.Dir, name) }
+// File is the path of one of the files that Write saves.
+func (c ControlPlane) File(name string) string { return filepath.Join(c.Dir, name) }

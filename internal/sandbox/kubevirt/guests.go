@@ -62,6 +62,7 @@ func (gs *guests) in(pod client.ObjectKey) *guest {
 func (gs *guests) add(instance string, pod client.ObjectKey, kind machine.Kind, spec machine.Spec) *guest {
 	g := &guest{among: gs, instance: instance, kind: kind, spec: spec}
 	g.spec.Dir = filepath.Join(gs.dir, pod.Namespace, pod.Name)
+	g.spec.Volumes.Dir = filepath.Join(gs.dir, pod.Namespace, "volumes")
 	g.spec.GPUDelay = func() time.Duration { return g.knobs.Load().gpuDelay() }
 	g.spec.Unreachable = func() bool { return g.knobs.Load().get(KnobTunnel) == "down" }
 	gs.mu.Lock()

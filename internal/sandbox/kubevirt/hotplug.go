@@ -12,6 +12,8 @@ import (
 	"k8s.io/client-go/util/retry"
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skerry-dev/skerry/internal/sandbox/machine"
 )
 
 // Plug adds a DataVolume to a running VM, as the CSI driver does for a tenant's volume.
@@ -24,6 +26,26 @@ func Plug(ctx context.Context, c client.Client, vm client.ObjectKey, dataVolume 
 // Unplug undoes Plug.
 func Unplug(ctx context.Context, c client.Client, vm client.ObjectKey, dataVolume string) error {
 	return editTemplate(ctx, c, vm, func(spec *virtv1.VirtualMachineInstanceSpec) { unplug(spec, dataVolume) })
+}
+
+// VolumePhase says how far an instance is with a volume, and whether it lists it at all.
+func VolumePhase(vmi *virtv1.VirtualMachineInstance, volume string) (phase virtv1.VolumePhase, listed bool) {
+	for _, status := range vmi.Status.VolumeStatus {
+		if status.Name == volume {
+			return status.Phase, true
+		}
+	}
+	return "", false
+}
+
+// volumesOf lets a guest see a volume only while its instance holds it.
+func (a api) volumesOf(instance client.ObjectKey) machine.Volumes {
+	return machine.Volumes{NodeID: instance.String(), Plugged: func(ctx context.Context, volume string) bool {
+		vmi := &virtv1.VirtualMachineInstance{}
+		err := a.client.Get(ctx, instance, vmi)
+		phase, _ := VolumePhase(vmi, volume)
+		return err == nil && phase == virtv1.VolumeReady
+	}}
 }
 
 func editTemplate(ctx context.Context, c client.Client, key client.ObjectKey, edit func(*virtv1.VirtualMachineInstanceSpec)) error {

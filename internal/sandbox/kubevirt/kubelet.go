@@ -153,6 +153,7 @@ func (k kubelet) assemble(ctx context.Context, pod *corev1.Pod, knobs knobs) (ma
 		return nil, machine.Spec{}, err
 	}
 	spec, err := machineOf(ctx, k.client, vmi, knobs.get(KnobFault))
+	spec.Volumes = k.volumesOf(instanceKey(pod))
 	return kind, spec, err
 }
 

@@ -44,6 +44,8 @@ type Spec struct {
 	Disks    []Disk
 	UserData []byte
 	Fault    Fault
+	// Volumes serve only a real machine, and only with a Dir.
+	Volumes Volumes
 
 	GPUs int64
 	// GPUDelay is how long after the join the GPUs appear. It is asked again

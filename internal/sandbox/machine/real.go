@@ -70,6 +70,9 @@ func (r Real) run(ctx context.Context, spec Spec, config cloudConfig, console *o
 	driver.Go(func() {
 		advertiseGPUs(ctx, spec, func() (kubernetes.Interface, error) { return kubeletClient(pid) })
 	})
+	if spec.Volumes.Dir != "" {
+		driver.Go(func() { serveVolumes(ctx, spec.Volumes, pid) })
+	}
 	// The guest's init is process 1 of its namespace: all else ends with it.
 	return errors.Join(fmt.Errorf("its init ended: %w", boot.Wait()), removeCgroups(cgroups))
 }
@@ -111,7 +114,7 @@ func (r Real) prepare(ctx context.Context, spec Spec, config cloudConfig) (*exec
 		"NAME=" + spec.Hostname, "ADDRESS=" + spec.Address.String(),
 		fmt.Sprint("CPUS=", spec.CPUs), fmt.Sprint("MEMORY_KB=", spec.Memory/1024),
 		"KUBERNETES=" + programs, "RUNTIME=" + filepath.Dir(host.containerd), "CNI=" + host.cni,
-		"DISK=" + image, "DISK_MOUNT=" + mountPoint,
+		"DISK=" + image, "DISK_MOUNT=" + mountPoint, "VOLUMES=" + spec.Volumes.Dir,
 	}
 	boot.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWPID | syscall.CLONE_NEWNET | syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC,

@@ -21,6 +21,7 @@ type Tool struct {
 	module  string
 	stamp   string // the variable that must hold its version, if any
 	oldest  string // a copy on PATH that reports less is passed over
+	several bool   // it is a folder of programs
 }
 
 // The tools that a Store can build.
@@ -35,6 +36,8 @@ var (
 	}
 	// CrossplaneCLI is the crossplane command.
 	CrossplaneCLI = Tool{name: "crossplane", setting: "SKERRY_CROSSPLANE_CLI", folder: "crossplane-cli", module: "github.com/crossplane/cli/v2"}
+	// Konnectivity is a folder with the tunnel's server and agent.
+	Konnectivity = Tool{name: "konnectivity", folder: "konnectivity", module: "sigs.k8s.io/apiserver-network-proxy", several: true}
 	// GoTemplating is the function that the benchmarks compare ours with.
 	GoTemplating = Tool{name: "function-go-templating", setting: "SKERRY_GO_TEMPLATING", folder: "function-go-templating", module: "github.com/crossplane-contrib/function-go-templating"}
 )
@@ -63,7 +66,11 @@ func (s *Store) Tool(ctx context.Context, t Tool) (string, error) {
 		if t.stamp != "" {
 			ldflags += " -X " + t.stamp + "=" + pinned
 		}
-		_, err := Go(ctx, s.toolDir(t.folder), "build", ldflags, "-o", filepath.Join(dir, t.name), "tool")
+		into := filepath.Join(dir, t.name)
+		if t.several {
+			into += string(filepath.Separator)
+		}
+		_, err := Go(ctx, s.toolDir(t.folder), "build", ldflags, "-o", into, "tool")
 		return err
 	})
 	if err != nil {

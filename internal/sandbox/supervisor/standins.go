@@ -49,7 +49,7 @@ func (s *supervisor) startStandIns(life, ctx context.Context) error {
 		return err
 	}
 	if s.has(PartKamaji) {
-		if err := kamaji.Setup(life, mgr, s.client, kamaji.Options{Dir: s.Dir.Run("tenants"), Processes: s.processes, Releases: s.Releases}); err != nil {
+		if err := kamaji.Setup(life, mgr, s.client, kamaji.Options{Dir: s.Dir.Run("tenants"), Trusted: s.Dir.Trusted(), Processes: s.processes, Releases: s.Releases}); err != nil {
 			return fmt.Errorf("cannot start the Kamaji stand-in: %w", err)
 		}
 	}

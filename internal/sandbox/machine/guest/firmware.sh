@@ -43,6 +43,10 @@ if [ -n "$DISK_MOUNT" ]; then
 	mkdir -p ".$DISK_MOUNT"
 	mount -t ext4 -o loop,noinit_itable,nobarrier "$DISK" ".$DISK_MOUNT"
 fi
+if [ -n "$VOLUMES" ]; then
+	mkdir -p "$VOLUMES" run/volumes
+	mount --bind "$VOLUMES" run/volumes
+fi
 
 # Only the network's sysctls belong to a namespace. The others are read-only,
 # and those that a kubelet insists on seem to be set already.
