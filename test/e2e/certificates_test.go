@@ -13,7 +13,9 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/kamaji"
+	standin "github.com/skerry-dev/skerry/internal/sandbox/kamaji"
 	"github.com/skerry-dev/skerry/internal/sandbox/kubevirt"
+	"github.com/skerry-dev/skerry/internal/sandbox/programs"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 
@@ -48,8 +50,26 @@ func aNewCAReachesEveryClientAndABrokenTunnelShows(t *testing.T, ns *harness.NS,
 	}
 
 	awaitTunnel(corev1.ConditionTrue)
-	ns.Annotate(kubevirt.KnobTunnel, "down")
+	mend := breakTunnel(t, ns, cp.Name)
 	awaitTunnel(corev1.ConditionFalse)
-	ns.Annotate(kubevirt.KnobTunnel, "up")
+	tenant.WaitNodes(t, 1)
+	mend()
 	awaitTunnel(corev1.ConditionTrue)
+}
+
+// Only the long tests build Konnectivity. In the others a silent kubelet plays a broken tunnel.
+func useTunnel(t *testing.T, ns *harness.NS) {
+	if long {
+		ns.Annotate(standin.AnnotationKonnectivity, harness.Sandbox(t).Tool(programs.Konnectivity))
+	}
+}
+
+func breakTunnel(t *testing.T, ns *harness.NS, controlPlane string) (mend func()) {
+	if !long {
+		ns.Annotate(kubevirt.KnobTunnel, "down")
+		return func() { ns.Annotate(kubevirt.KnobTunnel, "up") }
+	}
+	box, agent := harness.Sandbox(t), ns.Tenants(controlPlane, standin.AgentProcess)
+	box.Stop(agent)
+	return func() { box.Start(agent) }
 }

@@ -52,10 +52,7 @@ spec:
 	old, plain := r.settle("gpu", 2), r.settle("md0", 1)
 
 	t.Log("A rollout whose first node advertises no GPU leaves the other alone.")
-	stop := r.countAlways(harness.Host(), r.Name, &virtv1.VirtualMachine{}, "working GPU nodes", 1, 2, func(o client.Object) bool {
-		record := kubevirt.RecordOf(o.(*virtv1.VirtualMachine))
-		return o.GetLabels()[names.LabelNodeGroup] == "gpu" && record.Proven && record.Retirement == nil
-	})
+	stop := r.atLeastWorking("gpu", 1)
 	r.Annotate(standin.KnobFault+".gpu", string(machine.NoGPUs))
 	r.edit("gpu", "{ephemeralStorage: 30Gi}")
 	r.waitStage("gpu", "GPUDriver", "advertise its GPUs")
@@ -79,5 +76,48 @@ spec:
 	r.settle("gpu", 2, rolled...)
 	if now := r.settle("md0", 1); !slices.Equal(now, plain) {
 		t.Errorf("the ordinary VM %v was replaced by %v", plain, now)
+	}
+	if long {
+		r.fiveGPUNodesRollWithOneSpareGPUAndWithNone()
+	}
+}
+
+// atLeastWorking holds a group to a number of nodes that have worked and are not leaving.
+func (r *workerRig) atLeastWorking(group string, least int) (stop func()) {
+	r.t.Helper()
+	return r.countAlways(harness.Host(), r.Name, &virtv1.VirtualMachine{}, "working nodes of "+group, least, least+1, func(o client.Object) bool {
+		record := kubevirt.RecordOf(o.(*virtv1.VirtualMachine))
+		return o.GetLabels()[names.LabelNodeGroup] == group && record.Proven && record.Retirement == nil
+	})
+}
+
+func (r *workerRig) fiveGPUNodesRollWithOneSpareGPUAndWithNone() {
+	r.addHost("c", 4)
+	r.edit("gpu", "{minReplicas: 5, maxReplicas: 5}")
+	nodes := r.settle("gpu", 5)
+	r.atMostVMs("gpu", 6)
+	r.countAlways(harness.Host(), r.Name, &corev1.PersistentVolumeClaim{}, "disks on the host", 0, 0, func(client.Object) bool { return true })
+	newest := func() (serial int) {
+		for _, vm := range r.VMs(inGroup("gpu")) {
+			serial = max(serial, kubevirt.SerialOf(&vm))
+		}
+		return serial
+	}
+	before := newest()
+
+	r.t.Log("With one of six GPUs free, five nodes roll and none is ever missing.")
+	stop := r.atLeastWorking("gpu", 5)
+	r.edit("gpu", "{ephemeralStorage: 50Gi}")
+	nodes = r.settle("gpu", 5, nodes...)
+	stop()
+
+	r.t.Log("With none free, they roll with one missing at a time.")
+	r.edit("rival", "{minReplicas: 1, maxReplicas: 1, gpus: [{name: nvidia.com/AD102GL_L40S}]}")
+	r.settle("rival", 1)
+	r.atLeastWorking("gpu", 4)
+	r.edit("gpu", "{ephemeralStorage: 60Gi}")
+	r.settle("gpu", 5, nodes...)
+	if made := newest() - before; made != 10 {
+		r.t.Errorf("two rollouts of five nodes made %d VMs", made)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -17,7 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	toolscache "k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/tools/clientcmd"
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -103,28 +101,17 @@ func (r *workerRig) waitStage(group, stage, words string) {
 	})
 }
 
-// skerry runs a command with no more rights than a team has.
+// asTeam adds the flags with which a command has no more rights than a team has.
+func (r *workerRig) asTeam(args ...string) []string {
+	r.t.Helper()
+	letIn(r.t, r.NS, "dev")
+	return append(args, "--kubeconfig", kubeconfigAs(r.t, "dev"), "--namespace", r.Name)
+}
+
 func (r *workerRig) skerry(stdin string, args ...string) string {
 	r.t.Helper()
-	r.Apply(`
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata: {name: team}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "skerry:team"}
-subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: dev}]`)
-	harness.Eventually(r.t, "the role to take effect", func() error { return r.As("dev").Refresh(r.cluster) })
-	config, err := clientcmd.LoadFromFile(harness.HostKubeconfig())
-	r.must(err)
-	r.must(clientcmd.ResolveLocalPaths(config))
-	for _, user := range config.AuthInfos {
-		user.Impersonate = "dev"
-	}
-	kubeconfig := filepath.Join(r.t.TempDir(), "kubeconfig")
-	r.must(clientcmd.WriteToFile(*config, kubeconfig))
-
 	var out, notes bytes.Buffer
-	args = append(args, "--kubeconfig", kubeconfig, "--namespace", r.Name)
-	if code := cli.Main(r.t.Context(), args, cli.Streams{In: strings.NewReader(stdin), Out: &out, Err: &notes}); code != 0 {
+	if code := cli.Main(r.t.Context(), r.asTeam(args...), cli.Streams{In: strings.NewReader(stdin), Out: &out, Err: &notes}); code != 0 {
 		r.t.Fatalf("skerry %v exits with %d: %s", args, code, &notes)
 	}
 	return out.String()

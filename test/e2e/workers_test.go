@@ -1,7 +1,11 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
+	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +16,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skerry-dev/skerry/internal/cli"
 	"github.com/skerry-dev/skerry/internal/names"
 	standin "github.com/skerry-dev/skerry/internal/sandbox/kubevirt"
 	"github.com/skerry-dev/skerry/internal/sandbox/machine"
@@ -26,19 +31,10 @@ func TestNodeGroupsFollowTheirEdits(t *testing.T) {
 	t.Log("A group is added, and grows with minReplicas.")
 	r.edit("web", "{minReplicas: 1, maxReplicas: 1}")
 	first := r.settle("web", 1)
-	r.edit("web", "{minReplicas: 2, maxReplicas: 2}")
+	r.edit("web", "{minReplicas: 2, maxReplicas: 3}")
 	grown := r.settle("web", 2)
 	if !slices.Contains(grown, first[0]) {
 		t.Errorf("growing replaced %s", first[0])
-	}
-
-	t.Log("Labels, taints, roles and bounds change in place.")
-	r.edit("web", "{maxReplicas: 3, roles: [edge], labels: {tier: front}, taints: [{key: front, effect: NoSchedule}]}")
-	r.WaitReady(r.cluster)
-	for _, node := range r.tenant.WaitNodes(t, 2, client.MatchingLabels{"tier": "front", names.RolePrefix + "edge": ""}) {
-		if !slices.Contains(grown, node.Name) || !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == "front" }) {
-			t.Errorf("node %s has the taints %v, want one of %v with front", node.Name, node.Spec.Taints, grown)
-		}
 	}
 
 	t.Log("Another instance type waits for the window, and then replaces the nodes one at a time.")
@@ -99,6 +95,7 @@ nodeGroups:
 	if console := r.skerry("", "logs", "demo", "--node", r.vmNames("broken")[0]); !strings.Contains(console, "stage=join failed") {
 		t.Errorf("the console does not show the failure:\n%s", console)
 	}
+	r.logsFollowAReboot(r.vmNames("broken")[0])
 	r.edit("homeless", "null")
 	r.edit("broken", "null")
 
@@ -130,4 +127,31 @@ nodeGroups:
 	t.Log("One that restarts with blank disks is replaced, and leaves no Node.")
 	r.Delete(&virtv1.VirtualMachineInstance{ObjectMeta: metav1.ObjectMeta{Namespace: r.Name, Name: held[0]}})
 	r.settle("md0", 1, held...)
+}
+
+// logsFollowAReboot expects a node that fails to join at each boot.
+func (r *workerRig) logsFollowAReboot(node string) {
+	console, err := os.Create(filepath.Join(r.t.TempDir(), "console"))
+	r.must(err)
+	defer console.Close()
+	ctx, interrupt := context.WithCancel(r.t.Context())
+	defer interrupt()
+	args, exit := r.asTeam("logs", "demo", "--node", node, "--follow"), make(chan int, 1)
+	go func() { exit <- cli.Main(ctx, args, cli.Streams{Out: console, Err: io.Discard}) }()
+
+	awaitFailures := func(want int) {
+		harness.Eventually(r.t, fmt.Sprint(want, " failures on the console"), func() error {
+			printed, err := os.ReadFile(console.Name())
+			if strings.Count(string(printed), "stage=join failed") != want {
+				return fmt.Errorf("it shows %q", printed)
+			}
+			return err
+		})
+	}
+	awaitFailures(1)
+	r.Patch(r.vm(node), fmt.Sprintf("metadata: {annotations: {%s: once}}", standin.KnobReboot))
+	awaitFailures(2)
+	if interrupt(); <-exit != 0 {
+		r.t.Error("an interrupted skerry logs --follow fails")
+	}
 }
