@@ -25,17 +25,20 @@ import (
 )
 
 // BenchmarkReady times a cluster of two real nodes from its manifest, and then
-// from the same host objects, created directly. The two take turns.
+// from the same host objects, created directly. The two take turns. A Ready
+// cluster also has its addons, so the time to its nodes is given too.
 func BenchmarkReady(b *testing.B) {
-	const pairs = 3
-	var skerry, direct []float64
+	const pairs = 5
+	var nodes, ready, direct []float64
 	for range pairs {
 		ns := harness.Namespace(b)
 		ns.RealMachines()
 		stop, began := timeline(b, ns), time.Now()
 		cluster := ns.Cluster("bench", "nodeGroups: {work: {minReplicas: 2, maxReplicas: 2}}")
+		ns.Tenant(cluster.GetName()).WaitNodes(b, 2)
+		nodes = append(nodes, time.Since(began).Seconds())
 		ns.WaitReady(cluster)
-		skerry = append(skerry, time.Since(began).Seconds())
+		ready = append(ready, time.Since(began).Seconds())
 		stop()
 
 		controlPlanes, pools := &infra.ControlPlaneList{}, &infra.NodePoolList{}
@@ -50,14 +53,16 @@ func BenchmarkReady(b *testing.B) {
 		direct = append(direct, time.Since(began).Seconds())
 		discard(ns)
 	}
-	b.Logf("seconds with Skerry %.1f, and directly %.1f", skerry, direct)
-	slices.Sort(skerry)
-	slices.Sort(direct)
+	b.Logf("seconds to Ready nodes %.1f and a Ready cluster %.1f, and directly to Ready nodes %.1f", nodes, ready, direct)
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(skerry[pairs/2], "skerry-s")
-	b.ReportMetric(direct[pairs/2], "direct-s")
-	b.ReportMetric(skerry[pairs/2]/direct[pairs/2], "ratio")
+	b.ReportMetric(median(direct), "direct-s")
+	b.ReportMetric(median(nodes), "nodes-s")
+	b.ReportMetric(median(nodes)/median(direct), "nodes-ratio")
+	b.ReportMetric(median(ready), "ready-s")
+	b.ReportMetric(median(ready)/median(direct), "ready-ratio")
 }
+
+func median(all []float64) float64 { return slices.Sorted(slices.Values(all))[len(all)/2] }
 
 func discard(ns *harness.NS) {
 	ns.Delete(ns.Object())

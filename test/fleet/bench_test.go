@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/test/must"
 )
 
@@ -43,6 +44,12 @@ func BenchmarkScaleUp(b *testing.B) {
 	}
 	b.Run("alone", sample)
 	r.turnHostile(b)
+	// Each of these waits for the API that hangs, and they outnumber the workers.
+	for i := range 32 {
+		name := fmt.Sprint("more", i)
+		r.create(b, infra.NodePoolKind, "hangs", name, fmt.Sprintf(poolSpec, 1))
+		r.create(b, infra.AddonKind, "hangs", name, fmt.Sprintf(addonSpec, name, "hangs"))
+	}
 	b.Run("beside_hostile_tenants", sample)
 	p.saveProfile(b, "hostile-heap", "heap")
 	p.saveProfile(b, "hostile-cpu", "profile?seconds=15")
