@@ -90,6 +90,10 @@ func (p *Pool) connection(ctx context.Context, h *host.Host, controlPlane scope.
 		return known, nil
 	}
 
+	if !observed.Serving {
+		// A connection that is opened early would be backing off when the API comes up.
+		return nil, fmt.Errorf("%w: it has no ready pod", ErrUnavailable)
+	}
 	secret := &corev1.Secret{}
 	if err := h.Live.Get(ctx, client.ObjectKey{Namespace: controlPlane.HostNamespace(), Name: observed.CredentialsSecret}, secret); err != nil {
 		return nil, fmt.Errorf("%w: cannot read Secret %s: %s", ErrUnavailable, observed.CredentialsSecret, err.Error())

@@ -10,8 +10,6 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
-	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skerry-dev/skerry/internal/autoscale"
@@ -61,14 +59,14 @@ func frozen(pool scope.NodePool) bool {
 		!slices.Contains(policies, xpv2.ManagementActionAll) && !slices.Contains(policies, xpv2.ManagementActionUpdate)
 }
 
-// sizedAs reports whether a VM has what a new one of the pool would have.
-func sizedAs(vm *virtv1.VirtualMachine, pool scope.NodePool) bool {
+// nextFootprint is what a new VM of the pool would have.
+func nextFootprint(pool scope.NodePool) corev1.ResourceList {
 	spec := pool.Parameters()
 	next := kubevirt.Worker{Size: workers.PoolOf(pool, "").Size()}
 	for _, gpu := range spec.GPUs {
 		next.GPUs = append(next.GPUs, gpu.Name)
 	}
-	return equality.Semantic.DeepEqual(kubevirt.Footprint(vm), kubevirt.Footprint(next.VirtualMachine()))
+	return kubevirt.Footprint(next.VirtualMachine())
 }
 
 func byName[T client.Object](a, b T) int { return strings.Compare(a.GetName(), b.GetName()) }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -148,9 +149,9 @@ func (c *cluster) bootingSince(nodes []*corev1.Node) map[string]time.Time {
 // observeNodes ties each Node to a group through the VM of its name. Its own
 // labels and provider ID are the tenant's to forge.
 func (c *cluster) observeNodes(nodes []*corev1.Node) {
-	groups := map[string]string{}
+	groups, footprints := map[string]string{}, map[string]corev1.ResourceList{}
 	for group, pool := range c.pools {
-		groups[names.OnHost(pool)] = group
+		groups[names.OnHost(pool)], footprints[group] = group, nextFootprint(pool)
 	}
 	for _, node := range nodes {
 		n := autoscale.Node{Node: node}
@@ -158,7 +159,7 @@ func (c *cluster) observeNodes(nodes []*corev1.Node) {
 			n.Group = groups[vm.Labels[names.LabelNodePool]]
 			pool := c.pools[n.Group]
 			n.Leaving = pool == nil || leaving(vm) || slices.Contains(pool.Parameters().RemoveNodes, node.Name)
-			n.Outdated = pool != nil && !sizedAs(vm, pool)
+			n.Outdated = pool != nil && !equality.Semantic.DeepEqual(kubevirt.Footprint(vm), footprints[n.Group])
 			n.IdleSince, _ = time.Parse(time.RFC3339, vm.Annotations[annotationIdleSince]) // Unset, it is not idle.
 		}
 		c.snapshot.Nodes = append(c.snapshot.Nodes, n)

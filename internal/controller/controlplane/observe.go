@@ -137,7 +137,7 @@ func (e *external) observeAccess(ctx context.Context, cp scope.ControlPlane, s *
 		status.CredentialsSecret = s.tcp.Status.Kubeconfig.Admin.SecretName
 		status.CredentialsRevision, status.CACertHash = s.pki.Admin.Revision(), s.pki.Admin.CAHash()
 	}
-	status.InternalEndpoint = s.tcp.Status.ControlPlaneEndpoint
+	status.InternalEndpoint, status.Serving = s.tcp.Status.ControlPlaneEndpoint, s.tcp.Serving()
 	switch api, _ := s.grantedHosts(); {
 	case api != "":
 		status.Endpoint = "https://" + net.JoinHostPort(api, strconv.Itoa(int(s.site.Ingress.Port)))

@@ -26,7 +26,7 @@ const tunnelDown = "the API cannot reach the kubelets, so logs, exec, port-forwa
 func report(cp scope.ControlPlane, s *snapshot, p *plan) {
 	status := cp.Observation()
 	if s.tcp != nil {
-		status.Version, status.Serving = s.tcp.Status.Kubernetes.Version.Version, s.tcp.Serving()
+		status.Version = s.tcp.Status.Kubernetes.Version.Version
 		status.NodeVersion, status.Power = s.record.nodeVersion, s.record.power
 	}
 	status.CertificatesExpire = nil

@@ -44,7 +44,7 @@ func newFixture(t *testing.T, s scope.Scope, namespace string) *fixture {
 	f.must(err)
 	pins, err := bootstrap.Pins(tenantServer.Config.CAData)
 	f.must(err)
-	f.observe(fmt.Sprintf(`{version: v1.34.4, nodeVersion: v1.34.4, internalEndpoint: %q, caCertHash: %q, credentialsSecret: admin}`, server.Host, pins[0]))
+	f.observe(fmt.Sprintf(`{version: v1.34.4, nodeVersion: v1.34.4, internalEndpoint: %q, caCertHash: %q, credentialsSecret: admin, serving: true}`, server.Host, pins[0]))
 	return f
 }
 
