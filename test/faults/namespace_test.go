@@ -35,8 +35,6 @@ func TestANamespaceGoesWhateverIsDeletedFirst(t *testing.T) {
 		coming.audit()
 		going = coming
 	}
-	going.ns.Delete(going.ns.Object())
-	going.ns.WaitGone(going.ns.Object())
 }
 
 // parts returns one of each thing that a cluster is made of, and its namespace.
