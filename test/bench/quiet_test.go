@@ -52,6 +52,7 @@ addons:
 	}
 	b.ReportMetric(changes, "stored-changes")
 	b.ReportMetric(providerWrites(b)-sent, "provider-writes")
+	discard(ns) // Its deletion would count against the next benchmark.
 }
 
 func BenchmarkRollingAHundredNodes(b *testing.B) {
@@ -86,6 +87,7 @@ func BenchmarkRollingAHundredNodes(b *testing.B) {
 	ns.WaitReady(cluster)
 	report()
 	b.ReportMetric(time.Since(began).Seconds(), "rollout-s")
+	discard(ns)
 }
 
 // watchBreaker returns a function that reports what the breaker has seen since.

@@ -19,6 +19,9 @@ import (
 	"github.com/skerry-dev/skerry/internal/upgrade"
 )
 
+// firstStart holds from the first report until the API serves, so it is written once.
+const firstStart = "Kamaji is starting its API"
+
 const tunnelDown = "the API cannot reach the kubelets, so logs, exec, port-forward and webhooks fail: check the konnectivity-agent pods in kube-system"
 
 // report writes the status. Pools act on it, so it holds what has been
@@ -54,7 +57,8 @@ func report(cp scope.ControlPlane, s *snapshot, p *plan) {
 
 // news is what pools and Addons act on. They wait for a first start to end.
 func news(stored, updated scope.ControlPlane) bool {
-	before, after := stored.Observation(), updated.Observation()
+	before, after := *stored.Observation(), *updated.Observation()
+	after.Warnings, after.Pending = before.Warnings, before.Pending
 	starting := before.Version == "" && after.Version == "" && !after.Serving && !after.Power.Hibernating()
 	return !starting && !equality.Semantic.DeepEqual(before, after)
 }
@@ -67,7 +71,7 @@ func waitsFor(s *snapshot, p *plan, wasReady bool) string {
 	case len(p.obstacles) > 0:
 		return strings.Join(p.obstacles, "; ")
 	case s.tcp == nil:
-		return "it is being created"
+		return firstStart
 	case s.tcp.DeletionTimestamp != nil:
 		return "its TenantControlPlane was deleted, and is made anew once Kamaji has let go of it"
 	case power == infra.PowerFallingAsleep:
@@ -99,7 +103,7 @@ func kamajiProgress(tcp *kamaji.TenantControlPlane) string {
 	}
 	switch {
 	case tcp.Status.Kubernetes.Version.Version == "":
-		return "Kamaji is starting its API"
+		return firstStart
 	case tcp.Status.Kubernetes.Version.Status == kamaji.StateNotReady:
 		return "its API has no ready pod"
 	default:

@@ -149,7 +149,8 @@ func (p *pass) readWorld(ctx context.Context) error {
 func (p *pass) readTenant(ctx context.Context, controlPlane scope.ControlPlane) {
 	cluster, err := p.Tenants.Connect(ctx, p.host, controlPlane)
 	if err != nil {
-		if p.world.ControlPlane.CredentialsSecret != "" {
+		// Until it serves, the ControlPlane says why not, and a change of it wakes the pool.
+		if p.world.ControlPlane.Serving {
 			p.obstacle = err.Error()
 			p.wakeIn(retryTenant)
 		}

@@ -21,6 +21,9 @@ import (
 const (
 	// settle lets a passing state pass unreported.
 	settle = 2 * time.Second
+	// In its first seconds, a composite needs its whole burst for first reports
+	// and for children that turn ready.
+	youth = 10 * time.Second
 	// The children of one kind and composite share this allowance.
 	progressEvery = 6 * time.Second
 	progressBurst = 4
@@ -63,7 +66,7 @@ func (p *pacer[T]) hold(before, after client.Object) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := p.clock.Now()
-	next := turn{at: now.Add(settle)}
+	next := turn{at: now.Add(max(settle, youth-now.Sub(updated.GetCreationTimestamp().Time)))}
 	if held, ok := p.turns.Get(updated.GetUID()); ok {
 		next = held.(turn)
 	}

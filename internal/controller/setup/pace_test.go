@@ -26,8 +26,10 @@ func booting(composite, name string) (stored, updated *infra.NodePool) {
 	return stored, updated
 }
 
+var start = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+
 func poolPacer() (*pacer[*infra.NodePool], *clocktesting.FakeClock) {
-	clock := clocktesting.NewFakeClock(time.Now())
+	clock := clocktesting.NewFakeClock(start)
 	return newPacer(clock, func(stored, updated *infra.NodePool) bool {
 		return stored.Observation().Desired != updated.Observation().Desired
 	}), clock
@@ -39,6 +41,7 @@ func TestOnlyMereProgressIsHeldBack(t *testing.T) {
 		want   time.Duration
 	}{
 		"another message":      {func(_, _ *infra.NodePool) {}, settle},
+		"a new resource's":     {func(_, p *infra.NodePool) { p.CreationTimestamp.Time = start.Add(-time.Second) }, youth - time.Second},
 		"a first report":       {func(stored, _ *infra.NodePool) { stored.Status.Conditions = nil }, 0},
 		"ready":                {func(_, p *infra.NodePool) { p.SetConditions(xpv2.Available()) }, 0},
 		"a new generation":     {func(_, p *infra.NodePool) { p.SetConditions(xpv2.Unavailable().WithObservedGeneration(2)) }, 0},
