@@ -15,22 +15,28 @@ import (
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 
+// It goes on to v1.35 if the sandbox has that.
 func TestAnUpgradeVisitsEveryMinorAndReplacesNodesOnce(t *testing.T) {
 	t.Parallel()
-	harness.Sandbox(t).NeedMinors("v1.32", "v1.33", "v1.34")
+	box, steps := harness.Sandbox(t), []string{"v1.33", "v1.34"}
+	box.NeedMinors("v1.32", "v1.33", "v1.34")
+	if catalog.Minor(slices.Max(box.Versions)) == "v1.35" {
+		steps = append(steps, "v1.35")
+	}
+	newest := steps[len(steps)-1]
 	ns := harness.Namespace(t)
 	kc := ns.Cluster("demo", "version: v1.32\n"+singleNode)
 	ns.WaitReady(kc)
 	tcp := &kamaji.TenantControlPlane{ObjectMeta: metav1.ObjectMeta{Namespace: ns.Name, Name: controlPlaneBehind(t, ns, "demo").Name}}
 
-	ns.Patch(kc, "spec: {version: v1.34}")
+	ns.Patch(kc, "spec: {version: "+newest+"}")
 	var visited []string
 	kubelets := map[string]string{}
 	harness.Eventually(t, "the upgrade", func() error {
 		// VMs are read first: the control plane can only have moved on since.
 		vms := ns.VMs()
 		ns.Get(tcp.Name, tcp)
-		if minor := catalog.Minor(tcp.Spec.Kubernetes.Version); !slices.Contains(visited, minor) {
+		if minor := catalog.Minor(tcp.Spec.Kubernetes.Version); minor != "v1.32" && !slices.Contains(visited, minor) {
 			visited = append(visited, minor)
 		}
 		for _, vm := range vms {
@@ -44,10 +50,10 @@ func TestAnUpgradeVisitsEveryMinorAndReplacesNodesOnce(t *testing.T) {
 		}
 		return nil
 	})
-	if !slices.Contains(visited, "v1.33") || len(kubelets) != 2 {
-		t.Errorf("the control plane visited %v and the VMs were %v; want v1.33 on the way and one replacement", visited, kubelets)
+	if t.Log("the control plane visited", visited); !slices.Equal(visited, steps) || len(kubelets) != 2 {
+		t.Errorf("the VMs were %v; want one replacement, and the steps %v", kubelets, steps)
 	}
-	if version := ns.Tenant("demo").WaitNodes(t, 1)[0].Status.NodeInfo.KubeletVersion; catalog.Minor(version) != "v1.34" {
+	if version := ns.Tenant("demo").WaitNodes(t, 1)[0].Status.NodeInfo.KubeletVersion; catalog.Minor(version) != newest {
 		t.Errorf("the node runs %s", version)
 	}
 	if err := ns.TryPatch(kc, "spec: {version: v1.33}"); err == nil {
