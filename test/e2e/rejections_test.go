@@ -24,10 +24,12 @@ func (r *workerRig) reject(api *harness.API, resource string, reason metav1.Stat
 		Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
 		Rule:       admissionv1.Rule{APIGroups: []string{"*"}, APIVersions: []string{"*"}, Resources: []string{resource}},
 	}}
-	marker := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"}, ObjectMeta: metav1.ObjectMeta{Namespace: r.Name, Name: "default"}}
-	where := &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: r.Name}}
-	if api != harness.Host() {
-		marker.Namespace, where = metav1.NamespaceDefault, nil
+	marker := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"}, ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "default"}}
+	var where *metav1.LabelSelector
+	if api == harness.Host() {
+		// A namespace selector alone would match every cluster-scoped object too.
+		marker.Namespace, rule.Scope = r.Name, new(admissionv1.NamespacedScope)
+		where = &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: r.Name}}
 	}
 	// Rehearsed writes to a ServiceAccount tell when the policy is in force.
 	probe := *rule.DeepCopy()
