@@ -37,6 +37,7 @@ func TestAnAdminInstallsUpgradesAndRemovesSkerry(t *testing.T) {
 	values := fmt.Sprintf("registry: %q\nteams: {%s: [{kind: User, name: developer}]}\n", registry, ns.Name)
 	helm(t, chart, values)
 	run(t, crossplane, "xpkg", "install", "configuration", registry+"/configuration-skerry:"+first, "--wait=5m")
+	run(t, harness.Sandbox(t).Kubectl, "wait", "pkg", "--all", "--for=condition=Healthy", "--timeout=5m")
 	waitForPods(t, first, "skerry-provider-skerry", "skerry-function-skerry-cluster")
 	site, err := os.ReadFile(harness.Sandbox(t).Dir.Run("catalog.yaml"))
 	check(t, err)
