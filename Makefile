@@ -1,6 +1,7 @@
-# Every build uses the same flags, so that all of them share one cache.
+# Every build uses the same flags, so that all of them share one cache. The
+# linker drops debug information, so the compiler need not write it.
 export CGO_ENABLED := 0
-export GOFLAGS := -trimpath -buildvcs=false
+export GOFLAGS := -trimpath -buildvcs=false -gcflags=all=-dwarf=false
 
 VERSION ?= v0.0.0-dev
 LDFLAGS := -s -w -X github.com/skerry-dev/skerry/internal/version.Version=$(VERSION)

@@ -1,6 +1,6 @@
 .PHONY: generate check-generated
 
-CONTROLLER_GEN ?= $(shell go -C hack/tools/controller-gen tool -n controller-gen)
+CONTROLLER_GEN ?= go tool controller-gen
 TYPE_FOLDERS := $(wildcard apis internal/kamaji)
 CHECKSUMS := find $(TYPE_FOLDERS) package docs/api.md -type f | sort | xargs cksum
 

@@ -19,6 +19,7 @@ type Tool struct {
 	setting string // the environment variable that names a copy
 	folder  string // under hack/tools
 	module  string
+	command string // its package in the module, if the folder pins other tools too
 	stamp   string // the variable that must hold its version, if any
 	oldest  string // a copy on PATH that reports less is passed over
 	several bool   // it is a folder of programs
@@ -32,10 +33,14 @@ var (
 	// package that asks for a version.
 	Crossplane = Tool{
 		name: "crossplane-core", setting: "SKERRY_CROSSPLANE_CORE", folder: "crossplane", module: "github.com/crossplane/crossplane/v2",
-		stamp: "github.com/crossplane/crossplane-runtime/v2/pkg/version.version",
+		command: "cmd/crossplane", stamp: "github.com/crossplane/crossplane-runtime/v2/pkg/version.version",
 	}
-	// CrossplaneCLI is the crossplane command.
-	CrossplaneCLI = Tool{name: "crossplane", setting: "SKERRY_CROSSPLANE_CLI", folder: "crossplane-cli", module: "github.com/crossplane/cli/v2"}
+	// CrossplaneCLI is the crossplane command. It is pinned beside the core, so
+	// that the libraries of both are compiled once.
+	CrossplaneCLI = Tool{
+		name: "crossplane", setting: "SKERRY_CROSSPLANE_CLI", folder: "crossplane", module: "github.com/crossplane/cli/v2",
+		command: "cmd/crossplane",
+	}
 	// Konnectivity is a folder with the tunnel's server and agent.
 	Konnectivity = Tool{name: "konnectivity", folder: "konnectivity", module: "sigs.k8s.io/apiserver-network-proxy", several: true}
 	// GoTemplating is the function that the benchmarks compare ours with.
@@ -70,7 +75,7 @@ func (s *Store) Tool(ctx context.Context, t Tool) (string, error) {
 		if t.several {
 			into += string(filepath.Separator)
 		}
-		_, err := Go(ctx, s.toolDir(t.folder), "build", ldflags, "-o", into, "tool")
+		_, err := Go(ctx, s.toolDir(t.folder), "build", ldflags, "-o", into, t.pattern())
 		return err
 	})
 	if err != nil {
@@ -95,6 +100,14 @@ func (s *Store) ModuleDir(ctx context.Context, t Tool) (string, error) {
 		return "", fmt.Errorf("cannot locate %s: %w", t.module, err)
 	}
 	return module.Dir, nil
+}
+
+// pattern tells go build what to build.
+func (t Tool) pattern() string {
+	if t.command == "" {
+		return "tool"
+	}
+	return t.module + "/" + t.command
 }
 
 func (t Tool) accepts(ctx context.Context, path string) bool {
