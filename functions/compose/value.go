@@ -1,10 +1,8 @@
 package compose
 
 import (
-	"bytes"
 	"encoding/json"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/types/known/structpb"
 )
 
@@ -18,58 +16,9 @@ func toValue(v any) (*structpb.Value, error) {
 	return parseValue(data)
 }
 
-// parseValue builds the response's form of JSON in one pass. By protojson, or
-// by way of plain maps, this step would take most of a call's time.
 func parseValue(data []byte) (*structpb.Value, error) {
-	return readValue(jsontext.NewDecoder(bytes.NewBuffer(data)))
-}
-
-func readValue(d *jsontext.Decoder) (*structpb.Value, error) {
-	token, err := d.ReadToken()
-	if err != nil {
-		return nil, err
-	}
-	switch token.Kind() {
-	case '{':
-		return readStruct(d)
-	case '[':
-		return readList(d)
-	case '"':
-		return structpb.NewStringValue(token.String()), nil
-	case '0':
-		return structpb.NewNumberValue(token.Float()), nil
-	case 't', 'f':
-		return structpb.NewBoolValue(token.Bool()), nil
-	default:
-		return structpb.NewNullValue(), nil
-	}
-}
-
-func readStruct(d *jsontext.Decoder) (*structpb.Value, error) {
-	members := fields{}
-	for {
-		token, err := d.ReadToken()
-		if err != nil || token.Kind() == '}' {
-			return structValue(members), err
-		}
-		name := token.String()
-		if members[name], err = readValue(d); err != nil {
-			return nil, err
-		}
-	}
-}
-
-func readList(d *jsontext.Decoder) (*structpb.Value, error) {
-	list := &structpb.ListValue{}
-	for d.PeekKind() != ']' {
-		item, err := readValue(d)
-		if err != nil {
-			return nil, err
-		}
-		list.Values = append(list.Values, item)
-	}
-	_, err := d.ReadToken()
-	return structpb.NewListValue(list), err
+	value := &structpb.Value{}
+	return value, value.UnmarshalJSON(data)
 }
 
 func structValue(members fields) *structpb.Value {
