@@ -29,6 +29,13 @@ func TestNoSchemaIsAnotherOrAPrefixOfIt(t *testing.T) {
 	}
 }
 
+// A cluster's data is stored under this name.
+func TestTheSchemaNameIsAsReleased(t *testing.T) {
+	if got, want := schemaName("team-a", "research"), "skerry_2aee086f67056756e32d6e14"; got != want {
+		t.Errorf("schema = %s, want %s", got, want)
+	}
+}
+
 func TestKubeletPatchesSuitAKamajiWithOrWithoutTheNewFields(t *testing.T) {
 	patch := orDie(jsonpatch.DecodePatch(orDie(json.Marshal(kubeletPatches()))))
 	for _, config := range []string{`{}`, `{"cgroupDriver":"","crashLoopBackOff":{"maxContainerRestartPeriod":"5m"},"imagePullCredentialsVerificationPolicy":"x"}`} {

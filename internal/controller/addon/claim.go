@@ -13,7 +13,8 @@ import (
 )
 
 // claimOf returns an Addon's entry in the ledger. The ledger holds one set of
-// keys for each owner, so the owner repeats the key.
+// keys for each owner, so the owner repeats the key. Hosts store both: never
+// reword them.
 func claimOf(a scope.Addon) (owner, key string) {
 	claim := a.Parameters().Claim
 	key = claim.Name + " of " + addressOf(a).String()

@@ -63,7 +63,7 @@ func placeOf(cp scope.ControlPlane) place { return place{cp.HostNamespace(), nam
 
 func (p place) key() client.ObjectKey { return client.ObjectKey{Namespace: p.namespace, Name: p.name} }
 
-// owner is the control plane's name in the ledger.
+// owner is the control plane's name in the claims. Hosts store it: never reword it.
 func (p place) owner() string { return "the control plane " + p.key().String() }
 
 func (p place) meta(part string) metav1.ObjectMeta {

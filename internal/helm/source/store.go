@@ -41,6 +41,7 @@ type Chart struct {
 	Repository, Name, Version string
 }
 
+// String is part of a release's digest, which clusters store: never reword it.
 func (c Chart) String() string {
 	return fmt.Sprintf("%s %s from %s", c.Name, c.Version, c.Repository)
 }
