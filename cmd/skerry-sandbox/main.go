@@ -8,7 +8,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
-	"github.com/skerry-dev/skerry/internal/sandbox/command"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/command"
 )
 
 func main() {

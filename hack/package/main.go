@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
-	"github.com/skerry-dev/skerry/internal/xpkg"
+	"github.com/skerry-dev/skerry/internal/dev/xpkg"
 )
 
 type command struct {

@@ -11,7 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/skerry-dev/skerry/internal/helm/pack"
+	"github.com/skerry-dev/skerry/internal/dev/pack"
 )
 
 // aliases is YAML of some 64 KiB that stands for 32 MiB.

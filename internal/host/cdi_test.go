@@ -13,7 +13,7 @@ import (
 	cdiv1 "kubevirt.io/containerized-data-importer-api/pkg/apis/core/v1beta1"
 	"sigs.k8s.io/randfill"
 
-	"github.com/skerry-dev/skerry/internal/sandbox/crds"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/crds"
 	"github.com/skerry-dev/skerry/test/must"
 )
 

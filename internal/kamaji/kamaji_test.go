@@ -15,7 +15,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/sandbox/pki"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/pki"
 )
 
 func TestNoSchemaIsAnotherOrAPrefixOfIt(t *testing.T) {

@@ -16,8 +16,8 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
-	"github.com/skerry-dev/skerry/internal/sandbox/crds"
-	"github.com/skerry-dev/skerry/internal/sandbox/programs"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/crds"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
 )
 
 // patience bounds a start or a stop on a busy machine.

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/skerry-dev/skerry/internal/sandbox/control"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 	"github.com/skerry-dev/skerry/test/must"
 )

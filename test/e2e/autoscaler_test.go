@@ -23,9 +23,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/skerry-dev/skerry/internal/cli"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/kubevirt"
 	"github.com/skerry-dev/skerry/internal/names"
-	"github.com/skerry-dev/skerry/internal/sandbox/control"
-	"github.com/skerry-dev/skerry/internal/sandbox/kubevirt"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 

@@ -12,10 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	standin "github.com/skerry-dev/skerry/internal/dev/sandbox/kamaji"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/kubevirt"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
 	"github.com/skerry-dev/skerry/internal/kamaji"
-	standin "github.com/skerry-dev/skerry/internal/sandbox/kamaji"
-	"github.com/skerry-dev/skerry/internal/sandbox/kubevirt"
-	"github.com/skerry-dev/skerry/internal/sandbox/programs"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/sandbox/kamaji"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/kamaji"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 

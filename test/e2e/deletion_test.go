@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skerry-dev/skerry/internal/cloud"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/kubevirt"
 	"github.com/skerry-dev/skerry/internal/kamaji"
-	"github.com/skerry-dev/skerry/internal/sandbox/kubevirt"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 

@@ -3,8 +3,8 @@ package e2e
 import (
 	"fmt"
 
-	"github.com/skerry-dev/skerry/internal/helm/pack"
-	"github.com/skerry-dev/skerry/internal/sandbox/control"
+	"github.com/skerry-dev/skerry/internal/dev/pack"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
 )
 
 func (r *fieldRig) addonEdits() (edits []fieldEdit) {

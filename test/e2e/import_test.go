@@ -12,8 +12,8 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/skerry-dev/skerry/internal/cli"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/kubevirt"
 	"github.com/skerry-dev/skerry/internal/names"
-	"github.com/skerry-dev/skerry/internal/sandbox/kubevirt"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 

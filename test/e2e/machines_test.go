@@ -10,8 +10,8 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/kubevirt"
 	"github.com/skerry-dev/skerry/internal/names"
-	"github.com/skerry-dev/skerry/internal/sandbox/kubevirt"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 

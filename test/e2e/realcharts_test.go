@@ -26,9 +26,9 @@ import (
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/helm/pack"
+	"github.com/skerry-dev/skerry/internal/dev/pack"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
 	"github.com/skerry-dev/skerry/internal/helm/source"
-	"github.com/skerry-dev/skerry/internal/sandbox/control"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 

@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
 	"github.com/skerry-dev/skerry/internal/manifest"
-	"github.com/skerry-dev/skerry/internal/sandbox/programs"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 	"github.com/skerry-dev/skerry/test/manifests"
 )

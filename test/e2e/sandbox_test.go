@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/skerry-dev/skerry/internal/sandbox/control"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 

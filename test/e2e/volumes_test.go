@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/skerry-dev/skerry/internal/sandbox/csi"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/csi"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 

@@ -13,10 +13,10 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	standin "github.com/skerry-dev/skerry/internal/dev/sandbox/kubevirt"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/machine"
 	"github.com/skerry-dev/skerry/internal/kubevirt"
 	"github.com/skerry-dev/skerry/internal/names"
-	standin "github.com/skerry-dev/skerry/internal/sandbox/kubevirt"
-	"github.com/skerry-dev/skerry/internal/sandbox/machine"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 

@@ -17,9 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skerry-dev/skerry/internal/cli"
+	standin "github.com/skerry-dev/skerry/internal/dev/sandbox/kubevirt"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/machine"
 	"github.com/skerry-dev/skerry/internal/names"
-	standin "github.com/skerry-dev/skerry/internal/sandbox/kubevirt"
-	"github.com/skerry-dev/skerry/internal/sandbox/machine"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 

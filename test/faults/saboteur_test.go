@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/skerry-dev/skerry/internal/sandbox/process"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/process"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 

@@ -11,8 +11,8 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/hostchart"
-	"github.com/skerry-dev/skerry/internal/sandbox/programs"
+	"github.com/skerry-dev/skerry/internal/dev/hostchart"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
 	"github.com/skerry-dev/skerry/test/must"
 )
 

@@ -24,9 +24,9 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/controller/scope"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/pki"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
 	"github.com/skerry-dev/skerry/internal/host"
-	"github.com/skerry-dev/skerry/internal/sandbox/pki"
-	"github.com/skerry-dev/skerry/internal/sandbox/programs"
 	"github.com/skerry-dev/skerry/test/apiserver"
 	"github.com/skerry-dev/skerry/test/must"
 )

@@ -18,11 +18,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/skerry-dev/skerry/internal/sandbox/kube"
-	"github.com/skerry-dev/skerry/internal/sandbox/network"
-	"github.com/skerry-dev/skerry/internal/sandbox/pki"
-	"github.com/skerry-dev/skerry/internal/sandbox/process"
-	"github.com/skerry-dev/skerry/internal/sandbox/programs"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/kube"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/network"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/pki"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/process"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
 	"github.com/skerry-dev/skerry/test/must"
 )
 

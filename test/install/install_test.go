@@ -17,8 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skerry-dev/skerry/internal/hostchart"
-	"github.com/skerry-dev/skerry/internal/sandbox/programs"
+	"github.com/skerry-dev/skerry/internal/dev/hostchart"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 

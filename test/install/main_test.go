@@ -26,9 +26,9 @@ import (
 	"helm.sh/helm/v4/pkg/kube"
 	"sigs.k8s.io/yaml"
 
-	"github.com/skerry-dev/skerry/internal/sandbox/control"
-	"github.com/skerry-dev/skerry/internal/sandbox/programs"
-	"github.com/skerry-dev/skerry/internal/xpkg"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
+	"github.com/skerry-dev/skerry/internal/dev/xpkg"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
 	"github.com/skerry-dev/skerry/internal/manifest"
-	"github.com/skerry-dev/skerry/internal/sandbox/programs"
 	"github.com/skerry-dev/skerry/internal/schema"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 	"github.com/skerry-dev/skerry/test/manifests"

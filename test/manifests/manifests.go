@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/skerry-dev/skerry/internal/sandbox/programs"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
 )
 
 // wordsMark starts the first line of a refused file.

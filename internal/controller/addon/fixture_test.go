@@ -25,7 +25,7 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/controller/scope"
-	"github.com/skerry-dev/skerry/internal/helm/pack"
+	"github.com/skerry-dev/skerry/internal/dev/pack"
 	"github.com/skerry-dev/skerry/internal/tenant"
 )
 

@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/pki"
 	"github.com/skerry-dev/skerry/internal/kamaji"
-	"github.com/skerry-dev/skerry/internal/sandbox/pki"
 	"github.com/skerry-dev/skerry/test/must"
 )
 

@@ -17,8 +17,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/skerry-dev/skerry/internal/sandbox/control"
-	"github.com/skerry-dev/skerry/internal/sandbox/programs"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
 )
 
 // The one host of a test binary. With a real host, sandbox is nil.

@@ -15,9 +15,9 @@ import (
 
 	catalogv1alpha1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/helm/pack"
-	"github.com/skerry-dev/skerry/internal/sandbox/control"
-	"github.com/skerry-dev/skerry/internal/sandbox/process"
+	"github.com/skerry-dev/skerry/internal/dev/pack"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/process"
 	"github.com/skerry-dev/skerry/test/must"
 )
 

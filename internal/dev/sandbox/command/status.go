@@ -1,0 +1,86 @@
+package command
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/skerry-dev/skerry/internal/bootstrap"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/kubevirt"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/supervisor"
+)
+
+type statusCommand struct{}
+
+func (statusCommand) Run(c *call) error {
+	sandbox, err := control.Open(c.dir)
+	if err != nil {
+		return err
+	}
+	programs, err := sandbox.Programs(c.ctx, "")
+	if err != nil {
+		return err
+	}
+	describe(c.out, sandbox)
+	table := tabwriter.NewWriter(c.out, 0, 0, 3, ' ', 0)
+	_, _ = fmt.Fprintln(table, "\nPROGRAM\tRUNNING\tSTARTS")
+	for _, p := range programs {
+		_, _ = fmt.Fprintf(table, "%s\t%t\t%d\n", p.Name, p.PID != 0, p.Starts)
+	}
+	return table.Flush()
+}
+
+func describe(w io.Writer, s *control.Sandbox) {
+	row := func(name, text string) {
+		if slices.Contains(s.Without, strings.ToLower(name)) {
+			text = "switched off"
+		}
+		_, _ = fmt.Fprintf(w, "  %-12s%s\n", name, text)
+	}
+	machines := "real: each runs kubeadm, a kubelet and containerd in namespaces of its own"
+	if s.Machines == kubevirt.Simulated {
+		machines = "simulated: they join for real, and only pretend to run pods"
+	}
+	if s.NoRealMachines != "" {
+		machines += " (" + s.NoRealMachines + ")"
+	}
+	_, _ = fmt.Fprintf(w, "The sandbox is up, as process %d.\n", s.PID)
+	row("Crossplane", "real, with Skerry installed from its packages")
+	row("Kamaji", "a stand-in, with a real API server, controller manager and scheduler for each cluster")
+	row("KubeVirt", "a stand-in, with simulated hosts and GPUs")
+	if !slices.Contains(s.Without, supervisor.PartKubeVirt) {
+		row("Machines", machines)
+	}
+	row("Addons", "placeholder charts, which do not do what the real ones do")
+	row("Kubernetes", strings.Join(s.Versions, ", ")+" (`skerry-sandbox fetch v1.NN` gets another)")
+	row("Logs", s.Dir.Logs())
+}
+
+type envCommand struct{}
+
+// Run puts a kubectl on PATH that always goes through the door, so that a
+// tenant's kubeconfig works as it is. The shell's other programs need no proxy.
+func (envCommand) Run(c *call) error {
+	sandbox, err := control.Open(c.dir)
+	if err != nil {
+		return err
+	}
+	quote, kubectl := bootstrap.ShellQuote, c.dir.Run("bin", "kubectl")
+	script := fmt.Sprintf("#!/bin/sh\nunset NO_PROXY no_proxy\nHTTPS_PROXY=%s exec %s \"$@\"\n", quote(sandbox.Door), quote(sandbox.Kubectl))
+	if err := os.MkdirAll(filepath.Dir(kubectl), 0o700); err != nil {
+		return err
+	}
+	if err := os.WriteFile(kubectl, []byte(script), 0o700); err != nil { //nolint:gosec // It is a program.
+		return err
+	}
+	c.printf("export KUBECONFIG=%s\n", quote(c.dir.Kubeconfig()))
+	c.printf("export SKERRY_SANDBOX=%s\n", quote(string(c.dir)))
+	c.printf("export SKERRY_SANDBOX_PROXY=%s\n", quote(sandbox.Door))
+	c.printf("export PATH=%s:%s:\"$PATH\"\n", quote(filepath.Dir(kubectl)), quote(bin()))
+	return nil
+}

@@ -1,0 +1,120 @@
+package csi
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	virtv1 "kubevirt.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/kubevirt"
+)
+
+const (
+	finalizer = "external-attacher/csi-kubevirt-io"
+	// annotationNodeID remembers the VM for a detach that comes after its Node has gone.
+	annotationNodeID = "csi.alpha.kubernetes.io/node-id"
+)
+
+// follow takes an attachment one step on. An attach that has begun is carried
+// through even if it is no longer wanted, as a call to the driver would be.
+func (c Controller) follow(ctx context.Context, attachment *storagev1.VolumeAttachment) error {
+	if attachment.DeletionTimestamp == nil && controllerutil.AddFinalizer(attachment, finalizer) {
+		id, err := c.nodeID(ctx, attachment.Spec.NodeName)
+		if err != nil {
+			return err
+		}
+		metav1.SetMetaDataAnnotation(&attachment.ObjectMeta, annotationNodeID, id)
+		return c.Tenant.Update(ctx, attachment)
+	}
+	if c.Stalled != nil && c.Stalled() {
+		return nil
+	}
+	namespace, name, _ := strings.Cut(attachment.Annotations[annotationNodeID], "/")
+	vm, volume := client.ObjectKey{Namespace: namespace, Name: name}, *attachment.Spec.Source.PersistentVolumeName
+
+	if !attachment.Status.Attached {
+		done, err := c.publish(ctx, vm, volume)
+		if attachment.Status.Attached = done; done {
+			return c.Tenant.Status().Update(ctx, attachment)
+		}
+		if err == nil || attachment.DeletionTimestamp == nil {
+			return err
+		}
+	}
+	if attachment.DeletionTimestamp == nil {
+		return nil
+	}
+	if done, err := c.unpublish(ctx, vm, volume); !done {
+		return err
+	}
+	controllerutil.RemoveFinalizer(attachment, finalizer)
+	return c.Tenant.Update(ctx, attachment)
+}
+
+// nodeID finds a Node's VM by what the driver reads there.
+func (c Controller) nodeID(ctx context.Context, name string) (string, error) {
+	node := &corev1.Node{}
+	if err := c.Tenant.Get(ctx, client.ObjectKey{Name: name}, node); err != nil {
+		return "", err
+	}
+	vm, ours := strings.CutPrefix(node.Spec.ProviderID, "kubevirt://")
+	if !ours || node.Annotations["cluster.x-k8s.io/cluster-namespace"] != c.Namespace {
+		return "", fmt.Errorf("the Node %s does not say which VM of namespace %s it is", name, c.Namespace)
+	}
+	return c.Namespace + "/" + vm, nil
+}
+
+// publish refuses a volume that another instance lists, and is done once this one has it.
+func (c Controller) publish(ctx context.Context, key client.ObjectKey, volume string) (done bool, err error) {
+	var instances virtv1.VirtualMachineInstanceList
+	if err := c.Host.List(ctx, &instances, client.InNamespace(key.Namespace)); err != nil {
+		return false, err
+	}
+	for _, vmi := range instances.Items {
+		switch phase, listed := kubevirt.VolumePhase(&vmi, volume); {
+		case listed && vmi.Name != key.Name:
+			return false, fmt.Errorf("volume %s is attached to VM %s", volume, vmi.Name)
+		case listed:
+			done = phase == virtv1.VolumeReady
+		}
+	}
+	plugged, err := c.plugged(ctx, key, volume)
+	if err != nil || plugged {
+		return done && plugged, err
+	}
+	return false, kubevirt.Plug(ctx, c.Host, key, volume)
+}
+
+// unpublish has the fault of the driver's releases that Skerry must bear with:
+// it reports success once the VM is gone, whatever its instance still holds.
+func (c Controller) unpublish(ctx context.Context, key client.ObjectKey, volume string) (done bool, err error) {
+	plugged, err := c.plugged(ctx, key, volume)
+	if err != nil {
+		return apierrors.IsNotFound(err), err
+	}
+	if plugged {
+		return false, kubevirt.Unplug(ctx, c.Host, key, volume)
+	}
+	vmi := &virtv1.VirtualMachineInstance{}
+	if err := c.Host.Get(ctx, key, vmi); err != nil {
+		return apierrors.IsNotFound(err), err
+	}
+	_, listed := kubevirt.VolumePhase(vmi, volume)
+	return !listed, nil
+}
+
+func (c Controller) plugged(ctx context.Context, key client.ObjectKey, volume string) (bool, error) {
+	vm := &virtv1.VirtualMachine{}
+	if err := c.Host.Get(ctx, key, vm); err != nil {
+		return false, err
+	}
+	return slices.ContainsFunc(vm.Spec.Template.Spec.Volumes, func(v virtv1.Volume) bool { return v.Name == volume }), nil
+}
