@@ -3,7 +3,7 @@ package main
 
 import (
 	"github.com/skerry-dev/skerry/functions/cluster"
-	"github.com/skerry-dev/skerry/internal/serve"
+	"github.com/skerry-dev/skerry/functions/serve"
 )
 
 func main() {

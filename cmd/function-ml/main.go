@@ -3,7 +3,7 @@ package main
 
 import (
 	"github.com/skerry-dev/skerry/functions/ml"
-	"github.com/skerry-dev/skerry/internal/serve"
+	"github.com/skerry-dev/skerry/functions/serve"
 )
 
 func main() {

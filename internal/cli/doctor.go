@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
-	"github.com/skerry-dev/skerry/internal/doctor"
+	"github.com/skerry-dev/skerry/internal/cli/doctor"
 )
 
 type doctorCommand struct {

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/juju"
+	"github.com/skerry-dev/skerry/internal/cli/juju"
 	"github.com/skerry-dev/skerry/internal/manifest"
 )
 

@@ -15,11 +15,11 @@ import (
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
+	"github.com/skerry-dev/skerry/internal/cli/plan"
+	"github.com/skerry-dev/skerry/internal/cli/render"
 	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/kubevirt"
 	"github.com/skerry-dev/skerry/internal/names"
-	"github.com/skerry-dev/skerry/internal/preview"
-	"github.com/skerry-dev/skerry/internal/render"
 )
 
 type planCommand struct {
@@ -35,13 +35,13 @@ func (c *planCommand) Run(ctx context.Context, streams *Streams) error {
 		return err
 	}
 	objects, refusals := render.Read(ctx, c.File, streams.In, host.namespace, streams.Notef)
-	plans := []preview.Plan{}
+	plans := []plan.Plan{}
 	for _, object := range objects {
-		plan, err := host.plan(ctx, object.Unstructured)
+		made, err := host.plan(ctx, object.Unstructured)
 		if err != nil {
 			refusals = errors.Join(refusals, fmt.Errorf("%s: %w", object.Position, err))
 		}
-		plans = append(plans, plan)
+		plans = append(plans, made)
 	}
 	if refusals != nil {
 		return refusals
@@ -52,8 +52,8 @@ func (c *planCommand) Run(ctx context.Context, streams *Streams) error {
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(plans)
 	}
-	for i, plan := range plans {
-		lines := plan.Lines()
+	for i, made := range plans {
+		lines := made.Lines()
 		if i > 0 {
 			lines = append([]string{""}, lines...)
 		}
@@ -67,23 +67,23 @@ func (c *planCommand) Run(ctx context.Context, streams *Streams) error {
 }
 
 // plan only reads.
-func (c *connection) plan(ctx context.Context, object *unstructured.Unstructured) (preview.Plan, error) {
+func (c *connection) plan(ctx context.Context, object *unstructured.Unstructured) (plan.Plan, error) {
 	present, err := c.readPresent(ctx, object)
 	if err != nil {
-		return preview.Plan{}, err
+		return plan.Plan{}, err
 	}
 	composed, err := render.Compose(ctx, object, present)
 	if err != nil {
-		return preview.Plan{}, err
+		return plan.Plan{}, err
 	}
-	in := preview.Input{Stored: present.Children, Composed: composed.Resources, Now: time.Now()}
+	in := plan.Input{Stored: present.Children, Composed: composed.Resources, Now: time.Now()}
 	if err := c.readWorkers(ctx, written{Unstructured: object}.owner().Namespace, &in); err != nil {
-		return preview.Plan{}, err
+		return plan.Plan{}, err
 	}
-	plan, err := preview.Make(in)
-	plan.Kind, plan.Namespace, plan.Name = object.GetKind(), object.GetNamespace(), object.GetName()
-	plan.Warnings = append(composed.Warnings, plan.Warnings...)
-	return plan, err
+	made, err := plan.Make(in)
+	made.Kind, made.Namespace, made.Name = object.GetKind(), object.GetNamespace(), object.GetName()
+	made.Warnings = append(composed.Warnings, made.Warnings...)
+	return made, err
 }
 
 // readPresent reads what the object's function would be given.
@@ -134,7 +134,7 @@ func (c *connection) children(ctx context.Context, parent *unstructured.Unstruct
 	return children, nil
 }
 
-func (c *connection) readWorkers(ctx context.Context, namespace string, in *preview.Input) (err error) {
+func (c *connection) readWorkers(ctx context.Context, namespace string, in *plan.Input) (err error) {
 	if in.Catalog, err = catalog.Load(ctx, c); err != nil {
 		return err
 	}

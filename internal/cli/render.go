@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/skerry-dev/skerry/internal/cli/render"
 	"github.com/skerry-dev/skerry/internal/manifest"
-	"github.com/skerry-dev/skerry/internal/render"
 )
 
 type renderCommand struct {

@@ -21,8 +21,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skerry-dev/skerry/internal/cli"
+	"github.com/skerry-dev/skerry/internal/cli/plan"
 	"github.com/skerry-dev/skerry/internal/names"
-	"github.com/skerry-dev/skerry/internal/preview"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 
@@ -117,9 +117,9 @@ func (r *workerRig) skerry(stdin string, args ...string) string {
 	return out.String()
 }
 
-func (r *workerRig) plan(spec string) preview.Plan {
+func (r *workerRig) plan(spec string) plan.Plan {
 	r.t.Helper()
-	var plans []preview.Plan
+	var plans []plan.Plan
 	manifest := "apiVersion: skerry.dev/v1alpha1\nkind: KubernetesCluster\nmetadata: {name: demo}\nspec: " + spec
 	r.must(json.Unmarshal([]byte(r.skerry(manifest, "plan", "-", "-o", "json")), &plans))
 	r.t.Log(r.skerry(manifest, "plan", "-"))

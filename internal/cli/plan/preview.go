@@ -1,6 +1,6 @@
-// Package preview tells what applying a manifest would change, by asking the
+// Package plan tells what applying a manifest would change, by asking the
 // provider's own planners. It does no I/O.
-package preview
+package plan
 
 import (
 	"errors"

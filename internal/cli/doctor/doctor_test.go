@@ -8,7 +8,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skerry-dev/skerry/internal/doctor"
+	"github.com/skerry-dev/skerry/internal/cli/doctor"
 	"github.com/skerry-dev/skerry/internal/host"
 	"github.com/skerry-dev/skerry/internal/manifest"
 	"github.com/skerry-dev/skerry/test/apiserver"

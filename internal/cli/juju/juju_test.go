@@ -11,7 +11,7 @@ import (
 
 	"github.com/skerry-dev/skerry/functions/cluster"
 	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/juju"
+	"github.com/skerry-dev/skerry/internal/cli/juju"
 )
 
 // convert returns the spec as YAML, and the notes as lines.
@@ -33,7 +33,7 @@ func convert(t *testing.T, bundle string) (spec, notes string) {
 
 func example(t testing.TB) string {
 	t.Helper()
-	data, err := os.ReadFile("../../examples/juju/bundle.yaml")
+	data, err := os.ReadFile("../../../examples/juju/bundle.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}

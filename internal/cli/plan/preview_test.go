@@ -1,4 +1,4 @@
-package preview
+package plan
 
 import (
 	"strings"
@@ -10,8 +10,8 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
+	"github.com/skerry-dev/skerry/internal/cli/render"
 	"github.com/skerry-dev/skerry/internal/kubevirt"
-	"github.com/skerry-dev/skerry/internal/render"
 	"github.com/skerry-dev/skerry/internal/rollout"
 	"github.com/skerry-dev/skerry/internal/workers"
 )
