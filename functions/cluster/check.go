@@ -9,7 +9,7 @@ import (
 
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
 	"github.com/skerry-dev/skerry/functions/compose"
-	"github.com/skerry-dev/skerry/internal/maintenance"
+	"github.com/skerry-dev/skerry/internal/planner/maintenance"
 	"github.com/skerry-dev/skerry/internal/workers"
 )
 

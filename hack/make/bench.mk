@@ -15,7 +15,7 @@ test-faults: build ## Break the sandbox FAULTS times while clusters are created,
 bench: bench-planner bench-scale-up bench-fleet bench-sandbox bench-function ## Measure everything in docs/performance.md.
 
 bench-planner:
-	$(BENCH) -bench . ./internal/autoscale
+	$(BENCH) -bench . ./internal/planner/autoscale
 
 bench-function: build
 	$(BENCH) -bench . -benchtime 500x ./test/bench/function

@@ -13,7 +13,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/skerry-dev/skerry/internal/bootstrap"
-	"github.com/skerry-dev/skerry/internal/rollout"
+	"github.com/skerry-dev/skerry/internal/planner/rollout"
 )
 
 // KubeVirt's cloud provider and CSI driver expect what Cluster API would write.

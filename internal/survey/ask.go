@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/skerry-dev/skerry/internal/expose"
-	"github.com/skerry-dev/skerry/internal/hibernation"
 	"github.com/skerry-dev/skerry/internal/oidc"
+	"github.com/skerry-dev/skerry/internal/planner/hibernation"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/bootstrap"
 	"github.com/skerry-dev/skerry/internal/kubevirt"
 	"github.com/skerry-dev/skerry/internal/names"
-	"github.com/skerry-dev/skerry/internal/rollout"
+	"github.com/skerry-dev/skerry/internal/planner/rollout"
 )
 
 // A NodePool is that managed resource, in either scope.

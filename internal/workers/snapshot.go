@@ -16,8 +16,8 @@ import (
 	"github.com/skerry-dev/skerry/internal/bootstrap"
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/kubevirt"
-	"github.com/skerry-dev/skerry/internal/maintenance"
-	"github.com/skerry-dev/skerry/internal/rollout"
+	"github.com/skerry-dev/skerry/internal/planner/maintenance"
+	"github.com/skerry-dev/skerry/internal/planner/rollout"
 )
 
 // A World is what has been read about a pool. Nothing in it is changed.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/addons"
-	"github.com/skerry-dev/skerry/internal/gpushare"
+	"github.com/skerry-dev/skerry/internal/planner/gpushare"
 )
 
 // A notebook may wait for a new node, its GPU driver and a large image.

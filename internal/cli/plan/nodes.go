@@ -11,9 +11,9 @@ import (
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/kubevirt"
-	"github.com/skerry-dev/skerry/internal/maintenance"
-	"github.com/skerry-dev/skerry/internal/rollout"
-	"github.com/skerry-dev/skerry/internal/upgrade"
+	"github.com/skerry-dev/skerry/internal/planner/maintenance"
+	"github.com/skerry-dev/skerry/internal/planner/rollout"
+	"github.com/skerry-dev/skerry/internal/planner/upgrade"
 	"github.com/skerry-dev/skerry/internal/workers"
 )
 

@@ -15,7 +15,7 @@ import (
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/kubevirt"
-	"github.com/skerry-dev/skerry/internal/upgrade"
+	"github.com/skerry-dev/skerry/internal/planner/upgrade"
 )
 
 // Input is one cluster or ML stack as it runs, and as it would be composed.

@@ -12,7 +12,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/cli/render"
 	"github.com/skerry-dev/skerry/internal/kubevirt"
-	"github.com/skerry-dev/skerry/internal/rollout"
+	"github.com/skerry-dev/skerry/internal/planner/rollout"
 	"github.com/skerry-dev/skerry/internal/workers"
 )
 

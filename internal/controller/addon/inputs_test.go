@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/gpushare"
+	"github.com/skerry-dev/skerry/internal/planner/gpushare"
 )
 
 func TestValuesComeFromSecretsAndFactsAndFollowThem(t *testing.T) {

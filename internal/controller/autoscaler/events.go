@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/skerry-dev/skerry/internal/autoscale"
+	"github.com/skerry-dev/skerry/internal/planner/autoscale"
 )
 
 // The reasons of events in the tenant, beside those of autoscale.Reason.

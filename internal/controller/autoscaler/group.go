@@ -12,11 +12,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skerry-dev/skerry/internal/autoscale"
 	"github.com/skerry-dev/skerry/internal/bootstrap"
 	"github.com/skerry-dev/skerry/internal/controller/scope"
-	"github.com/skerry-dev/skerry/internal/gpushare"
 	"github.com/skerry-dev/skerry/internal/kubevirt"
+	"github.com/skerry-dev/skerry/internal/planner/autoscale"
+	"github.com/skerry-dev/skerry/internal/planner/gpushare"
 	"github.com/skerry-dev/skerry/internal/workers"
 )
 

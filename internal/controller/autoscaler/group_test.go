@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/autoscale"
-	"github.com/skerry-dev/skerry/internal/gpushare"
+	"github.com/skerry-dev/skerry/internal/planner/autoscale"
+	"github.com/skerry-dev/skerry/internal/planner/gpushare"
 )
 
 func gpuPool() *infra.NodePool {

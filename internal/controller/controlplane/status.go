@@ -15,8 +15,8 @@ import (
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/kamaji"
+	"github.com/skerry-dev/skerry/internal/planner/upgrade"
 	"github.com/skerry-dev/skerry/internal/survey"
-	"github.com/skerry-dev/skerry/internal/upgrade"
 )
 
 // firstStart holds from the first report until the API serves, so it is written once.

@@ -11,7 +11,7 @@ import (
 	tokenutil "k8s.io/cluster-bootstrap/token/util"
 
 	"github.com/skerry-dev/skerry/internal/kubevirt"
-	"github.com/skerry-dev/skerry/internal/rollout"
+	"github.com/skerry-dev/skerry/internal/planner/rollout"
 	"github.com/skerry-dev/skerry/internal/workers"
 )
 

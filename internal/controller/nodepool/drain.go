@@ -13,7 +13,7 @@ import (
 	"k8s.io/kubectl/pkg/drain"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skerry-dev/skerry/internal/rollout"
+	"github.com/skerry-dev/skerry/internal/planner/rollout"
 )
 
 // overdueSeconds is how long past its grace period a pod may take to go.

@@ -19,8 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/gpushare"
 	"github.com/skerry-dev/skerry/internal/helm/values"
+	"github.com/skerry-dev/skerry/internal/planner/gpushare"
 )
 
 func (g *gathering) configMap(ctx context.Context, spec infra.AddonConfigMap) error {

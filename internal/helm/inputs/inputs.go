@@ -14,8 +14,8 @@ import (
 
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/gpushare"
 	"github.com/skerry-dev/skerry/internal/helm/values"
+	"github.com/skerry-dev/skerry/internal/planner/gpushare"
 )
 
 // Sources are where inputs come from.

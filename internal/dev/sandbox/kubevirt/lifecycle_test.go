@@ -15,7 +15,7 @@ import (
 	cdiv1 "kubevirt.io/containerized-data-importer-api/pkg/apis/core/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skerry-dev/skerry/internal/rollout"
+	"github.com/skerry-dev/skerry/internal/planner/rollout"
 )
 
 const booted = "This machine is simulated"

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/maintenance"
+	"github.com/skerry-dev/skerry/internal/planner/maintenance"
 )
 
 // A Wish is what a hibernation spec asks for at one moment.

@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/maintenance"
+	"github.com/skerry-dev/skerry/internal/planner/maintenance"
 )
 
 func TestAWindowIsOpenFromItsStartForItsDuration(t *testing.T) {
