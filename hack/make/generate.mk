@@ -1,7 +1,7 @@
 .PHONY: generate check-generated check-modules
 
 CONTROLLER_GEN ?= go tool controller-gen
-TYPE_FOLDERS := apis internal/kamaji
+TYPE_FOLDERS := apis internal/host/kamaji
 # A module of its own, which go.mod names in place of CDI's.
 CDI_TYPES := hack/modules/cdi
 CHECKSUMS := find $(TYPE_FOLDERS) $(CDI_TYPES) package docs/api.md -type f | sort | xargs cksum

@@ -6,7 +6,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/skerry-dev/skerry/internal/gpu"
+	"github.com/skerry-dev/skerry/internal/host/gpu"
 )
 
 type gpusCommand struct {

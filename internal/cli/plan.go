@@ -18,7 +18,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/cli/plan"
 	"github.com/skerry-dev/skerry/internal/cli/render"
 	"github.com/skerry-dev/skerry/internal/controller/scope"
-	"github.com/skerry-dev/skerry/internal/kubevirt"
+	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/names"
 )
 

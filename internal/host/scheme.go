@@ -11,7 +11,7 @@ import (
 	catalogv1alpha1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	clusterinfra "github.com/skerry-dev/skerry/apis/infra/cluster/v1alpha1"
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/kamaji"
+	"github.com/skerry-dev/skerry/internal/host/kamaji"
 )
 
 // NewScheme returns a scheme with every kind that Skerry reads or writes on a host.

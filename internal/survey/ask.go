@@ -11,7 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/skerry-dev/skerry/internal/expose"
+	"github.com/skerry-dev/skerry/internal/host/network"
 	"github.com/skerry-dev/skerry/internal/oidc"
 	"github.com/skerry-dev/skerry/internal/planner/hibernation"
 )
@@ -78,12 +78,12 @@ func (a *asker) hostsInUse(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	hosts := slices.DeleteFunc(expose.SpellOut(a.Wildcards, expose.Hosts(routes.Items...)), expose.IsWildcard)
+	hosts := slices.DeleteFunc(network.SpellOut(a.Wildcards, network.Hosts(routes.Items...)), network.IsWildcard)
 	return slices.Clone(hosts[:min(len(hosts), MaxHosts)]), nil
 }
 
 func (a *asker) probe(ctx context.Context, nodes []*corev1.Node) Tunnel {
-	ready := slices.DeleteFunc(nodes, func(n *corev1.Node) bool { return !expose.IsReady(n) })
+	ready := slices.DeleteFunc(nodes, func(n *corev1.Node) bool { return !network.IsReady(n) })
 	switch {
 	case len(ready) == 0:
 		a.tunnel, a.failedProbes = TunnelUnknown, 0

@@ -11,7 +11,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/kubevirt"
+	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
 )
 

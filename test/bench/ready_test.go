@@ -16,7 +16,7 @@ import (
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/controller/controlplane"
-	"github.com/skerry-dev/skerry/internal/kamaji"
+	"github.com/skerry-dev/skerry/internal/host/kamaji"
 	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
 	"github.com/skerry-dev/skerry/internal/workers"

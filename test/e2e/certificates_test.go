@@ -15,7 +15,7 @@ import (
 	standin "github.com/skerry-dev/skerry/internal/dev/sandbox/kamaji"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/kubevirt"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
-	"github.com/skerry-dev/skerry/internal/kamaji"
+	"github.com/skerry-dev/skerry/internal/host/kamaji"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 

@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skerry-dev/skerry/internal/cloud"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/kubevirt"
-	"github.com/skerry-dev/skerry/internal/kamaji"
+	"github.com/skerry-dev/skerry/internal/host/cloudprovider"
+	"github.com/skerry-dev/skerry/internal/host/kamaji"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 
@@ -72,7 +72,7 @@ func TestBrokenClustersAreDeletedThoughTheProviderIsKilled(t *testing.T) {
 		return nil
 	})
 	var roles rbacv1.ClusterRoleList
-	if err := harness.Host().List(t.Context(), &roles, client.MatchingLabels{cloud.LabelNamespace: ns.Name}); err != nil || len(roles.Items) > 0 {
+	if err := harness.Host().List(t.Context(), &roles, client.MatchingLabels{cloudprovider.LabelNamespace: ns.Name}); err != nil || len(roles.Items) > 0 {
 		t.Errorf("%d ClusterRoles are left: %v", len(roles.Items), err)
 	}
 	harness.Eventually(t, "the retained volume to be reported", func() error {

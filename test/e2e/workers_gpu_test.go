@@ -15,7 +15,7 @@ import (
 
 	standin "github.com/skerry-dev/skerry/internal/dev/sandbox/kubevirt"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/machine"
-	"github.com/skerry-dev/skerry/internal/kubevirt"
+	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/kubevirt"
+	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/kubevirt"
+	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/planner/maintenance"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
 	"github.com/skerry-dev/skerry/internal/planner/upgrade"

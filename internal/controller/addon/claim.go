@@ -9,7 +9,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 
 	"github.com/skerry-dev/skerry/internal/controller/scope"
-	"github.com/skerry-dev/skerry/internal/ledger"
+	"github.com/skerry-dev/skerry/internal/host/claims"
 )
 
 // claimOf returns an Addon's entry in the ledger. The ledger holds one set of
@@ -35,7 +35,7 @@ func (c *Controller) claim(ctx context.Context, a scope.Addon, peers []scope.Add
 		return "", nil
 	}
 	owner, key := claimOf(a)
-	verdict, err := ledger.Targets.Claim(ctx, c.kube, owner, key)
+	verdict, err := claims.Targets.Claim(ctx, c.kube, owner, key)
 	if err != nil || len(verdict.Conflicts) == 0 {
 		return "", err
 	}
@@ -45,7 +45,7 @@ func (c *Controller) claim(ctx context.Context, a scope.Addon, peers []scope.Add
 			a.Parameters().Claim.Name, strings.TrimSuffix(rival, " as "+key)), nil
 	}
 	// The rival's Addons went without letting go: orphaned, or edited.
-	if err := ledger.Targets.Release(ctx, c.kube, rival); err != nil {
+	if err := claims.Targets.Release(ctx, c.kube, rival); err != nil {
 		return "", err
 	}
 	return c.claim(ctx, a, peers)
@@ -57,7 +57,7 @@ func (c *Controller) holdsClaim(ctx context.Context, a scope.Addon) (bool, error
 		return true, nil
 	}
 	owner, key := claimOf(a)
-	verdict, err := ledger.Targets.Check(ctx, c.kube, owner, key)
+	verdict, err := claims.Targets.Check(ctx, c.kube, owner, key)
 	return verdict.Recorded && len(verdict.Conflicts) == 0, err
 }
 
@@ -70,5 +70,5 @@ func (c *Controller) unclaim(ctx context.Context, a scope.Addon, peers []scope.A
 	if slices.ContainsFunc(peers, func(peer scope.Addon) bool { return claimsAs(peer, owner) && !meta.WasDeleted(peer) }) {
 		return nil
 	}
-	return ledger.Targets.Release(ctx, c.kube, owner)
+	return claims.Targets.Release(ctx, c.kube, owner)
 }

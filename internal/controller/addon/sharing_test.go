@@ -13,7 +13,7 @@ import (
 
 	clusterinfra "github.com/skerry-dev/skerry/apis/infra/cluster/v1alpha1"
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/ledger"
+	"github.com/skerry-dev/skerry/internal/host/claims"
 )
 
 func (tm *team) clusterAddon(parameters string) *clusterinfra.Addon {
@@ -68,7 +68,7 @@ func TestASecondHolderOfAClaimChangesNothing(t *testing.T) {
 	tm.wantSetting("ml", "colour", "green")
 
 	tm.remove(third)
-	book := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: ledger.Namespace, Name: ledger.Targets.Name}}
+	book := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: claims.Namespace, Name: claims.Targets.Name}}
 	tm.awaitGone(book)
 }
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/skerry-dev/skerry/internal/bootstrap"
 	"github.com/skerry-dev/skerry/internal/controller/scope"
-	"github.com/skerry-dev/skerry/internal/kubevirt"
+	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/planner/autoscale"
 	"github.com/skerry-dev/skerry/internal/planner/gpushare"
 	"github.com/skerry-dev/skerry/internal/workers"

@@ -26,8 +26,8 @@ import (
 	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
 	"github.com/skerry-dev/skerry/internal/host"
-	"github.com/skerry-dev/skerry/internal/kamaji"
-	"github.com/skerry-dev/skerry/internal/ledger"
+	"github.com/skerry-dev/skerry/internal/host/claims"
+	"github.com/skerry-dev/skerry/internal/host/kamaji"
 	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/internal/survey"
 	"github.com/skerry-dev/skerry/internal/tenant"
@@ -81,7 +81,7 @@ var (
 	cameOrWent = predicate.Funcs{UpdateFunc: func(event.UpdateEvent) bool { return false }}
 
 	isLedger = predicate.NewPredicateFuncs(func(o client.Object) bool {
-		return o.GetNamespace() == ledger.Namespace && o.GetName() == ledger.HostNames.Name
+		return o.GetNamespace() == claims.Namespace && o.GetName() == claims.HostNames.Name
 	})
 	addressChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		return addressOf(e.ObjectOld.(*virtv1.VirtualMachineInstance)) != addressOf(e.ObjectNew.(*virtv1.VirtualMachineInstance))

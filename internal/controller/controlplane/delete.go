@@ -19,8 +19,8 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/controller/scope"
-	"github.com/skerry-dev/skerry/internal/kamaji"
-	"github.com/skerry-dev/skerry/internal/ledger"
+	"github.com/skerry-dev/skerry/internal/host/claims"
+	"github.com/skerry-dev/skerry/internal/host/kamaji"
 )
 
 // LabelRetainedFrom marks a volume that outlived its cluster. It holds the control plane's name.
@@ -106,7 +106,7 @@ func (e *external) findLeftovers(ctx context.Context, p place, r *remains) error
 		r.datastoreSecret = secret
 	}
 
-	verdict, err := ledger.HostNames.Check(ctx, e.host.Live, p.owner())
+	verdict, err := claims.HostNames.Check(ctx, e.host.Live, p.owner())
 	r.claims = !verdict.Recorded
 	return err
 }
@@ -129,7 +129,7 @@ func (e *external) Delete(ctx context.Context, cp scope.ControlPlane) (managed.E
 		remove(ctx, e.host.Live, r.services...),
 		e.releaseVolumes(ctx, cp, r.volumes),
 		e.releaseDataStoreSecret(ctx, r.datastoreSecret),
-		ledger.HostNames.Release(ctx, e.host.Live, placeOf(cp).owner()),
+		claims.HostNames.Release(ctx, e.host.Live, placeOf(cp).owner()),
 	)
 }
 

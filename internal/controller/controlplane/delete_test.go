@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/kamaji"
-	"github.com/skerry-dev/skerry/internal/ledger"
+	"github.com/skerry-dev/skerry/internal/host/claims"
+	"github.com/skerry-dev/skerry/internal/host/kamaji"
 	"github.com/skerry-dev/skerry/test/must"
 )
 
@@ -50,7 +50,7 @@ func TestDeletionWaitsForPoolsAndThenLeavesNothing(t *testing.T) {
 	if left, err := listParts(t.Context(), kube, f.place, append([]partKind{secretKind}, partKinds...)...); err != nil || len(left) > 0 {
 		t.Errorf("left: %v, %v", left, err)
 	}
-	if verdict, err := ledger.HostNames.Check(t.Context(), kube, "another", "*.deleted.example.com"); err != nil || len(verdict.Conflicts) > 0 {
+	if verdict, err := claims.HostNames.Check(t.Context(), kube, "another", "*.deleted.example.com"); err != nil || len(verdict.Conflicts) > 0 {
 		t.Errorf("its names are still held: %v, %v", verdict.Conflicts, err)
 	}
 	must.Succeed(t, f.get("theirs", neighbours))

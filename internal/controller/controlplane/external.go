@@ -17,7 +17,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
 	"github.com/skerry-dev/skerry/internal/host"
-	"github.com/skerry-dev/skerry/internal/ledger"
+	"github.com/skerry-dev/skerry/internal/host/claims"
 	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/internal/oidc"
 	"github.com/skerry-dev/skerry/internal/survey"
@@ -79,7 +79,7 @@ func (e *external) Update(ctx context.Context, cp scope.ControlPlane) (managed.E
 		setup.RequeueAfter(ctx, recheck)
 	}
 	if planned := e.seen.claims; !planned.Recorded {
-		verdict, err := ledger.HostNames.Claim(ctx, e.host.Live, e.seen.owner(), e.seen.asked...)
+		verdict, err := claims.HostNames.Claim(ctx, e.host.Live, e.seen.owner(), e.seen.asked...)
 		if err != nil || !slices.Equal(verdict.Granted, planned.Granted) {
 			// Another cluster was faster, so the plan routes a name that is not ours.
 			return managed.ExternalUpdate{}, err

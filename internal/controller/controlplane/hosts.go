@@ -14,8 +14,8 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/controller/scope"
-	"github.com/skerry-dev/skerry/internal/expose"
-	"github.com/skerry-dev/skerry/internal/ledger"
+	"github.com/skerry-dev/skerry/internal/host/claims"
+	"github.com/skerry-dev/skerry/internal/host/network"
 	"github.com/skerry-dev/skerry/internal/names"
 )
 
@@ -32,7 +32,7 @@ func askedHosts(spec *infra.ControlPlaneParameters, addons []scope.Addon) (asked
 	slices.Sort(routed)
 	for _, name := range slices.Compact(routed) {
 		switch {
-		case !expose.IsHostname(name):
+		case !network.IsHostname(name):
 			refusals = append(refusals, fmt.Sprintf("%.64q is not a host name", name))
 		case name == spec.Host:
 			refusals = append(refusals, name+" is the name of this cluster's API")
@@ -63,7 +63,7 @@ func (e *external) observeHosts(ctx context.Context, cp scope.ControlPlane, s *s
 		}
 		return s.foreignHosts[name]
 	})
-	if s.claims, err = ledger.HostNames.Check(ctx, e.host.Client, s.owner(), s.asked...); err != nil {
+	if s.claims, err = claims.HostNames.Check(ctx, e.host.Client, s.owner(), s.asked...); err != nil {
 		return err
 	}
 	for _, conflict := range s.claims.Conflicts {
@@ -82,7 +82,7 @@ func (e *external) foreignHosts(ctx context.Context, s *snapshot) (map[string]bo
 	foreign := map[string]bool{}
 	for _, route := range all.Items {
 		if route.Labels[names.LabelManagedBy] != names.ManagedBy {
-			for _, name := range expose.Hosts(route) {
+			for _, name := range network.Hosts(route) {
 				foreign[name] = true
 			}
 		}
@@ -97,7 +97,7 @@ func (e *external) foreignHosts(ctx context.Context, s *snapshot) (map[string]bo
 func (s *snapshot) hostsRouted(part string) []string {
 	for _, object := range s.parts {
 		if route, ok := object.(*networkingv1.Ingress); ok && route.Labels[labelPart] == part {
-			return expose.Hosts(*route)
+			return network.Hosts(*route)
 		}
 	}
 	return nil
@@ -123,14 +123,14 @@ func (s *snapshot) routedHosts() []string {
 	}
 	inUse = slices.DeleteFunc(inUse, func(name string) bool { return name == s.spec.Host || s.foreignHosts[name] })
 	_, granted := s.grantedHosts()
-	return expose.SpellOut(granted, inUse)
+	return network.SpellOut(granted, inUse)
 }
 
 // backends are the addresses of the ready ingress nodes. While the tenant's API
 // is out of reach its nodes may well serve, so those that still exist stay.
 func (s *snapshot) backends() []netip.Addr {
 	if s.nodesKnown {
-		return expose.Backends(s.addresses, slices.DeleteFunc(slices.Clone(s.nodes), func(n *corev1.Node) bool { return !expose.IsReady(n) }))
+		return network.Backends(s.addresses, slices.DeleteFunc(slices.Clone(s.nodes), func(n *corev1.Node) bool { return !network.IsReady(n) }))
 	}
 	exists := map[netip.Addr]bool{}
 	for _, address := range s.addresses {
@@ -138,7 +138,7 @@ func (s *snapshot) backends() []netip.Addr {
 	}
 	for _, object := range s.parts {
 		if slice, ok := object.(*discoveryv1.EndpointSlice); ok {
-			return slices.DeleteFunc(expose.Addresses(slice), func(a netip.Addr) bool { return !exists[a] })
+			return slices.DeleteFunc(network.Addresses(slice), func(a netip.Addr) bool { return !exists[a] })
 		}
 	}
 	return nil

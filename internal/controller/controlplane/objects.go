@@ -13,11 +13,11 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/cloud"
 	"github.com/skerry-dev/skerry/internal/controller/scope"
-	"github.com/skerry-dev/skerry/internal/expose"
 	"github.com/skerry-dev/skerry/internal/host"
-	"github.com/skerry-dev/skerry/internal/kamaji"
+	"github.com/skerry-dev/skerry/internal/host/cloudprovider"
+	"github.com/skerry-dev/skerry/internal/host/kamaji"
+	"github.com/skerry-dev/skerry/internal/host/network"
 	"github.com/skerry-dev/skerry/internal/names"
 )
 
@@ -95,7 +95,7 @@ type layout struct {
 func (l layout) objects() ([]client.Object, error) {
 	objects := append([]client.Object{l.tenantControlPlane()}, l.routes()...)
 	if !l.site.Isolation.Disabled {
-		objects = append(objects, expose.Isolation(l.meta(partIsolation), l.name, l.site.Isolation))
+		objects = append(objects, network.Isolation(l.meta(partIsolation), l.name, l.site.Isolation))
 	}
 	helpers, err := l.helpers()
 	if err != nil {
@@ -128,21 +128,21 @@ func (l layout) routes() []client.Object {
 	var objects []client.Object
 	class := l.site.Ingress.ClassName
 	if l.apiHost != "" {
-		objects = append(objects, expose.APIRoute(l.meta(partAPI), class, l.apiHost, l.name, kamaji.APIPort))
+		objects = append(objects, network.APIRoute(l.meta(partAPI), class, l.apiHost, l.name, kamaji.APIPort))
 	}
 	if len(l.routedHosts) == 0 {
 		return objects
 	}
-	objects = append(objects, expose.ProxiedService(l.meta(partIngress)), expose.ProxiedRoute(l.meta(partIngress), class, l.routedHosts))
+	objects = append(objects, network.ProxiedService(l.meta(partIngress)), network.ProxiedRoute(l.meta(partIngress), class, l.routedHosts))
 	if len(l.backends) > 0 {
-		objects = append(objects, expose.ProxiedEndpoints(l.meta(partIngress), l.backends))
+		objects = append(objects, network.ProxiedEndpoints(l.meta(partIngress), l.backends))
 	}
 	return objects
 }
 
 func (l layout) helpers() ([]client.Object, error) {
-	helper := func(part string) cloud.Helper {
-		return cloud.Helper{
+	helper := func(part string) cloudprovider.Helper {
+		return cloudprovider.Helper{
 			Meta:                l.meta(part),
 			Stamp:               l.stamp(),
 			Credentials:         cmp.Or(l.credentialsSecret, kamaji.AdminSecret(l.name)),

@@ -17,10 +17,10 @@ import (
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/controller/scope"
-	"github.com/skerry-dev/skerry/internal/expose"
-	"github.com/skerry-dev/skerry/internal/kamaji"
-	"github.com/skerry-dev/skerry/internal/kubevirt"
-	"github.com/skerry-dev/skerry/internal/ledger"
+	"github.com/skerry-dev/skerry/internal/host/claims"
+	"github.com/skerry-dev/skerry/internal/host/kamaji"
+	"github.com/skerry-dev/skerry/internal/host/kubevirt"
+	"github.com/skerry-dev/skerry/internal/host/network"
 	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/internal/survey"
 	"github.com/skerry-dev/skerry/internal/tenant"
@@ -50,7 +50,7 @@ type snapshot struct {
 	addresses map[string]netip.Addr
 
 	asked, refusals []string
-	claims          ledger.Verdict
+	claims          claims.Verdict
 	foreignHosts    map[string]bool
 
 	// The rest is empty while the tenant's API has not answered.
@@ -186,7 +186,7 @@ func (e *external) observeTenant(ctx context.Context, cp scope.ControlPlane, s *
 	_, wish, _ := s.wish()
 	s.survey = e.surveys.Ask(key, survey.Question{
 		Cluster:   s.tenant,
-		Wildcards: slices.DeleteFunc(granted, func(name string) bool { return !expose.IsWildcard(name) }),
+		Wildcards: slices.DeleteFunc(granted, func(name string) bool { return !network.IsWildcard(name) }),
 		Bindings:  s.spec.OIDC != nil,
 		Webhooks:  wish.Asleep && s.record.power == infra.PowerAwake,
 	})

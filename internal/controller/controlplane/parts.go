@@ -21,8 +21,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skerry-dev/skerry/internal/cloud"
-	"github.com/skerry-dev/skerry/internal/kamaji"
+	"github.com/skerry-dev/skerry/internal/host/cloudprovider"
+	"github.com/skerry-dev/skerry/internal/host/kamaji"
 	"github.com/skerry-dev/skerry/internal/names"
 )
 
@@ -60,7 +60,7 @@ func listParts(ctx context.Context, reader client.Reader, p place, kinds ...part
 	for _, kind := range kinds {
 		list, labels, namespace := kind.list.DeepCopyObject().(client.ObjectList), names.ControlPlaneLabels(p.name), p.namespace
 		if kind.global {
-			labels[cloud.LabelNamespace], namespace = p.namespace, ""
+			labels[cloudprovider.LabelNamespace], namespace = p.namespace, ""
 		}
 		if err := reader.List(ctx, list, client.InNamespace(namespace), client.MatchingLabels(labels)); err != nil {
 			return nil, fmt.Errorf("cannot list the control plane's %ss: %w", kindOf(kind.object), err)

@@ -16,9 +16,9 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/expose"
-	"github.com/skerry-dev/skerry/internal/kamaji"
-	"github.com/skerry-dev/skerry/internal/ledger"
+	"github.com/skerry-dev/skerry/internal/host/claims"
+	"github.com/skerry-dev/skerry/internal/host/kamaji"
+	"github.com/skerry-dev/skerry/internal/host/network"
 	"github.com/skerry-dev/skerry/internal/survey"
 	"github.com/skerry-dev/skerry/test/must"
 )
@@ -30,7 +30,7 @@ var monday = time.Date(2026, time.June, 1, 12, 0, 0, 0, time.UTC)
 func converged(t *testing.T, change func(*infra.ControlPlaneParameters)) *snapshot {
 	s := &snapshot{
 		place: place{"team", "demo"}, now: monday, spec: new(parameters()), site: catalog.Defaults(), record: recordOf(nil),
-		claims: ledger.Verdict{Recorded: true}, pki: kamaji.PKI{Fault: errors.New("not issued")}, survey: &survey.Answer{},
+		claims: claims.Verdict{Recorded: true}, pki: kamaji.PKI{Fault: errors.New("not issued")}, survey: &survey.Answer{},
 	}
 	change(s.spec)
 	run(t, s)
@@ -137,7 +137,7 @@ func TestACatalogEditMovesNeitherDataNorAddress(t *testing.T) {
 func TestBackendsOutlastAnOutageOfTheAPIButNotTheirVMs(t *testing.T) {
 	kept, gone := netip.MustParseAddr("10.0.0.1"), netip.MustParseAddr("10.0.0.2")
 	s := converged(t, unchanged)
-	s.parts = []client.Object{expose.ProxiedEndpoints(s.meta(partIngress), []netip.Addr{kept, gone})}
+	s.parts = []client.Object{network.ProxiedEndpoints(s.meta(partIngress), []netip.Addr{kept, gone})}
 	s.addresses = map[string]netip.Addr{"a": kept}
 	if got := s.backends(); !slices.Equal(got, []netip.Addr{kept}) {
 		t.Errorf("backends = %v", got)

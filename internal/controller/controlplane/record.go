@@ -7,7 +7,7 @@ import (
 	"time"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/kamaji"
+	"github.com/skerry-dev/skerry/internal/host/kamaji"
 )
 
 const (

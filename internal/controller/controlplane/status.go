@@ -14,7 +14,7 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/controller/scope"
-	"github.com/skerry-dev/skerry/internal/kamaji"
+	"github.com/skerry-dev/skerry/internal/host/kamaji"
 	"github.com/skerry-dev/skerry/internal/planner/upgrade"
 	"github.com/skerry-dev/skerry/internal/survey"
 )

@@ -14,8 +14,8 @@ import (
 
 	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
-	"github.com/skerry-dev/skerry/internal/gpu"
 	"github.com/skerry-dev/skerry/internal/host"
+	"github.com/skerry-dev/skerry/internal/host/gpu"
 )
 
 // A sweeper removes Skerry's entries that nothing needs any more. A GPUDevice

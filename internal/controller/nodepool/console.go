@@ -9,7 +9,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/skerry-dev/skerry/internal/bootstrap"
-	"github.com/skerry-dev/skerry/internal/kubevirt"
+	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
 )
 

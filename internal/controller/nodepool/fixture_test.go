@@ -19,7 +19,7 @@ import (
 
 	"github.com/skerry-dev/skerry/internal/bootstrap"
 	"github.com/skerry-dev/skerry/internal/controller/scope"
-	"github.com/skerry-dev/skerry/internal/kubevirt"
+	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/internal/tenant"
 )

@@ -20,8 +20,8 @@ import (
 
 	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
-	"github.com/skerry-dev/skerry/internal/gpu"
 	"github.com/skerry-dev/skerry/internal/host"
+	"github.com/skerry-dev/skerry/internal/host/gpu"
 	"github.com/skerry-dev/skerry/internal/names"
 )
 

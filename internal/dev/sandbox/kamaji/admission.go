@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	api "github.com/skerry-dev/skerry/internal/kamaji"
+	api "github.com/skerry-dev/skerry/internal/host/kamaji"
 )
 
 // newestMinor is that of the Kubernetes libraries in Kamaji 26.8.

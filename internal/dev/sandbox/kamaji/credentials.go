@@ -16,7 +16,7 @@ import (
 
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/kube"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/pki"
-	api "github.com/skerry-dev/skerry/internal/kamaji"
+	api "github.com/skerry-dev/skerry/internal/host/kamaji"
 )
 
 // A keyPair is a Secret with a certificate and its key.

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/pki"
-	api "github.com/skerry-dev/skerry/internal/kamaji"
+	api "github.com/skerry-dev/skerry/internal/host/kamaji"
 )
 
 const (

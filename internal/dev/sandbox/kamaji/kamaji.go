@@ -26,7 +26,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/kube"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/process"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
-	api "github.com/skerry-dev/skerry/internal/kamaji"
+	api "github.com/skerry-dev/skerry/internal/host/kamaji"
 )
 
 // AnnotationLifetime, a duration on a TenantControlPlane or its namespace,

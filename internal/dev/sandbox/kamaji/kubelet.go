@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/network"
-	api "github.com/skerry-dev/skerry/internal/kamaji"
+	api "github.com/skerry-dev/skerry/internal/host/kamaji"
 )
 
 // A kubelet runs the pods of control planes. Its requests name a control plane.

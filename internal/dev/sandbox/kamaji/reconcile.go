@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/kube"
-	api "github.com/skerry-dev/skerry/internal/kamaji"
+	api "github.com/skerry-dev/skerry/internal/host/kamaji"
 )
 
 type reconciler struct {

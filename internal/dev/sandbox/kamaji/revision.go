@@ -15,7 +15,7 @@ import (
 
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/kube"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/pki"
-	api "github.com/skerry-dev/skerry/internal/kamaji"
+	api "github.com/skerry-dev/skerry/internal/host/kamaji"
 )
 
 // A revision is the API server that plays all the pods of one template.

@@ -26,7 +26,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/bootstrap"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/machine"
 	"github.com/skerry-dev/skerry/internal/host"
-	workers "github.com/skerry-dev/skerry/internal/kubevirt"
+	workers "github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
 	"github.com/skerry-dev/skerry/test/apiserver"
 )

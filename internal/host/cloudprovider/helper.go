@@ -1,8 +1,8 @@
-// Package cloud builds the controllers that give a tenant volumes and load
+// Package cloudprovider builds the controllers that give a tenant volumes and load
 // balancers: KubeVirt's CSI driver and its cloud provider.
 //
 // Both run on the host, so that no host credential ever enters a tenant.
-package cloud
+package cloudprovider
 
 import (
 	appsv1 "k8s.io/api/apps/v1"
@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skerry-dev/skerry/internal/kamaji"
+	"github.com/skerry-dev/skerry/internal/host/kamaji"
 )
 
 const (

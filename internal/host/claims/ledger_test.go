@@ -1,4 +1,4 @@
-package ledger_test
+package claims_test
 
 import (
 	"context"
@@ -13,12 +13,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
-	"github.com/skerry-dev/skerry/internal/ledger"
+	"github.com/skerry-dev/skerry/internal/host/claims"
 )
 
-func claim(t *testing.T, c client.Client, owner string, keys ...string) ledger.Verdict {
+func claim(t *testing.T, c client.Client, owner string, keys ...string) claims.Verdict {
 	t.Helper()
-	verdict, err := ledger.HostNames.Claim(t.Context(), c, owner, keys...)
+	verdict, err := claims.HostNames.Claim(t.Context(), c, owner, keys...)
 	if err != nil {
 		t.Error(err)
 	}
@@ -53,9 +53,9 @@ func TestALaterClaimLosesWhereNamesOverlap(t *testing.T) {
 			c := fake.NewClientBuilder().Build()
 			claim(t, c, "first", tc.first)
 
-			want := ledger.Verdict{Granted: []string{tc.second}, Recorded: true}
+			want := claims.Verdict{Granted: []string{tc.second}, Recorded: true}
 			if tc.refused {
-				want = ledger.Verdict{Conflicts: []ledger.Conflict{{Key: tc.second, Held: tc.first, Owner: "first"}}, Recorded: true}
+				want = claims.Verdict{Conflicts: []claims.Conflict{{Key: tc.second, Held: tc.first, Owner: "first"}}, Recorded: true}
 			}
 			if diff := cmp.Diff(want, claim(t, c, "second", tc.second)); diff != "" {
 				t.Errorf("verdict (-want +got):\n%s", diff)
@@ -74,7 +74,7 @@ func TestAKeyIsFreeOnceItsOwnerStopsAskingForIt(t *testing.T) {
 		t.Errorf("granted (-want +got):\n%s", diff)
 	}
 	for _, owner := range []string{"first", "second", "second"} {
-		if err := ledger.HostNames.Release(t.Context(), c, owner); err != nil {
+		if err := claims.HostNames.Release(t.Context(), c, owner); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -90,7 +90,7 @@ func TestChecksAndRepeatedClaimsWriteNothing(t *testing.T) {
 
 	claim(t, c, "first", "a.example.com")
 	claim(t, c, "second", "a.example.com")
-	verdict, err := ledger.HostNames.Check(t.Context(), c, "second", "b.example.com")
+	verdict, err := claims.HostNames.Check(t.Context(), c, "second", "b.example.com")
 	if err != nil || verdict.Recorded || len(verdict.Granted) != 1 {
 		t.Errorf("Check = %+v, %v; want a grant that is not yet recorded", verdict, err)
 	}
@@ -132,12 +132,12 @@ func TestOnlyOneOfManyWhoReadTheSameBookWins(t *testing.T) {
 
 func TestADamagedBookGrantsNothingAndIsLeftAlone(t *testing.T) {
 	c := fake.NewClientBuilder().WithObjects(&corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Namespace: ledger.Namespace, Name: ledger.Targets.Name},
+		ObjectMeta: metav1.ObjectMeta{Namespace: claims.Namespace, Name: claims.Targets.Name},
 		Data:       map[string]string{"owners.json": `{"cut short`},
 	}).Build()
 	before := books(t, c)
 
-	if verdict, err := ledger.Targets.Claim(t.Context(), c, "first", "key"); err == nil {
+	if verdict, err := claims.Targets.Claim(t.Context(), c, "first", "key"); err == nil {
 		t.Errorf("Claim = %+v; want an error", verdict)
 	}
 	if diff := cmp.Diff(before, books(t, c)); diff != "" {

@@ -1,8 +1,8 @@
-// Package expose builds the host objects that decide how traffic reaches a
+// Package network builds the host objects that decide how traffic reaches a
 // tenant, and where the tenant's VMs may send it.
 //
 // Routes are Ingresses for an ingress-nginx that runs with --enable-ssl-passthrough.
-package expose
+package network
 
 import (
 	"net/netip"

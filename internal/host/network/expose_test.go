@@ -1,4 +1,4 @@
-package expose
+package network
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package expose
+package network
 
 import (
 	"net/netip"
@@ -10,7 +10,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	catalog "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/kamaji"
+	"github.com/skerry-dev/skerry/internal/host/kamaji"
 	"github.com/skerry-dev/skerry/internal/names"
 )
 

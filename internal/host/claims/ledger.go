@@ -1,9 +1,9 @@
-// Package ledger gives each key, such as a host name, one owner across all
+// Package claims gives each key, such as a host name, one owner across all
 // namespaces of a host. The first to claim a key keeps it until it lets go.
 //
 // A book is one ConfigMap, changed under the API server's optimistic lock, so
 // two claimants never both win, whichever process they run in.
-package ledger
+package claims
 
 import (
 	"context"
