@@ -9,8 +9,8 @@ import (
 
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
 	"github.com/skerry-dev/skerry/functions/compose"
+	"github.com/skerry-dev/skerry/internal/node/workers"
 	"github.com/skerry-dev/skerry/internal/planner/maintenance"
-	"github.com/skerry-dev/skerry/internal/workers"
 )
 
 // CheckBackend refuses a cluster whose control plane is of another kind. Choosing

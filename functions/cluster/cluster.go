@@ -11,8 +11,8 @@ import (
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
 	"github.com/skerry-dev/skerry/functions/compose"
-	"github.com/skerry-dev/skerry/internal/addons"
 	"github.com/skerry-dev/skerry/internal/catalog"
+	"github.com/skerry-dev/skerry/internal/charts"
 	"github.com/skerry-dev/skerry/internal/names"
 )
 
@@ -90,7 +90,7 @@ func (c *cluster) children() (children []compose.Child, warnings []string, refus
 	if c.running.Version != "" {
 		minor = catalog.Minor(c.running.Version)
 	}
-	plan, err := addons.For(addons.Cluster{
+	plan, err := charts.For(charts.Cluster{
 		Namespace: c.Owner.Namespace, Name: c.Owner.Name, Spec: &c.spec, Minor: minor, Network: controlPlane.Network,
 	}, &c.Catalog.CatalogSpec)
 	for _, release := range plan.Releases {

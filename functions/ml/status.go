@@ -12,7 +12,7 @@ import (
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
 	"github.com/skerry-dev/skerry/functions/compose"
-	stack "github.com/skerry-dev/skerry/internal/addons/ml"
+	stack "github.com/skerry-dev/skerry/internal/charts/ml"
 )
 
 const (

@@ -13,9 +13,9 @@ import (
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
 	"github.com/skerry-dev/skerry/functions/compose"
-	"github.com/skerry-dev/skerry/internal/addons"
-	stack "github.com/skerry-dev/skerry/internal/addons/ml"
 	"github.com/skerry-dev/skerry/internal/catalog"
+	"github.com/skerry-dev/skerry/internal/charts"
+	stack "github.com/skerry-dev/skerry/internal/charts/ml"
 	"github.com/skerry-dev/skerry/internal/names"
 )
 
@@ -121,7 +121,7 @@ func (t *target) describe(controlPlane compose.Object, pools []compose.Object) e
 			groups = append(groups, group)
 		}
 	}
-	t.Ingress = new(addons.IngressNodesOf(slices.Values(groups)))
+	t.Ingress = new(charts.IngressNodesOf(slices.Values(groups)))
 	return err
 }
 
@@ -140,7 +140,7 @@ func (t *target) describeHosted(in *compose.Input, name string) error {
 		if err := cluster.Decode(&groups, "spec", "nodeGroups"); err != nil {
 			return err
 		}
-		t.Ingress = new(addons.IngressNodesOf(maps.Values(groups)))
+		t.Ingress = new(charts.IngressNodesOf(maps.Values(groups)))
 	}
 	return nil
 }

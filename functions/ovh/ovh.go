@@ -16,7 +16,7 @@ import (
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
 	"github.com/skerry-dev/skerry/functions/cluster"
 	"github.com/skerry-dev/skerry/functions/compose"
-	"github.com/skerry-dev/skerry/internal/addons"
+	"github.com/skerry-dev/skerry/internal/charts"
 	"github.com/skerry-dev/skerry/internal/names"
 )
 
@@ -85,7 +85,7 @@ func (h *hosted) composed(key, field string) string {
 }
 
 func (h *hosted) addons(minor string) ([]compose.Child, error) {
-	plan, err := addons.For(addons.Cluster{
+	plan, err := charts.For(charts.Cluster{
 		Namespace: h.Owner.Namespace, Name: h.Owner.Name, Spec: &h.spec, Minor: cmp.Or(h.runningMinor(), minor), Hosted: true,
 	}, &h.Catalog.CatalogSpec)
 	h.warnings = append(h.warnings, plan.Warnings...)

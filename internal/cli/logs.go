@@ -13,9 +13,9 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/bootstrap"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 )
 
 // maxConsoleLine is where a line that never ends is broken.
@@ -103,8 +103,8 @@ func (c *logsCommand) findNode(ctx context.Context, host *connection) (*virtv1.V
 
 // copyConsole returns the last stage that the console reported. A guest wrote
 // it, so it may neither steer the terminal nor show its join token.
-func copyConsole(out io.Writer, console io.Reader) (bootstrap.Progress, error) {
-	progress := bootstrap.Progress{Stage: bootstrap.StageBoot}
+func copyConsole(out io.Writer, console io.Reader) (cloudinit.Progress, error) {
+	progress := cloudinit.Progress{Stage: cloudinit.StageBoot}
 	for lines := bufio.NewReaderSize(console, maxConsoleLine); ; {
 		line, _, err := lines.ReadLine()
 		if errors.Is(err, io.EOF) {
@@ -113,10 +113,10 @@ func copyConsole(out io.Writer, console io.Reader) (bootstrap.Progress, error) {
 		if err != nil {
 			return progress, err
 		}
-		if reported := bootstrap.ParseConsole(line); reported.Stage != bootstrap.StageBoot {
+		if reported := cloudinit.ParseConsole(line); reported.Stage != cloudinit.StageBoot {
 			progress = reported
 		}
-		if _, err := fmt.Fprintln(out, bootstrap.HideTokens(printable(string(line)))); err != nil {
+		if _, err := fmt.Fprintln(out, cloudinit.HideTokens(printable(string(line)))); err != nil {
 			return progress, err
 		}
 	}

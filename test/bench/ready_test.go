@@ -18,8 +18,8 @@ import (
 	"github.com/skerry-dev/skerry/internal/controller/controlplane"
 	"github.com/skerry-dev/skerry/internal/host/kamaji"
 	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/node/workers"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
-	"github.com/skerry-dev/skerry/internal/workers"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 	"github.com/skerry-dev/skerry/test/must"
 )

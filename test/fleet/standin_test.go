@@ -18,9 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/skerry-dev/skerry/internal/bootstrap"
 	"github.com/skerry-dev/skerry/internal/host/kamaji"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
+	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 	"github.com/skerry-dev/skerry/test/must"
 )
 
@@ -84,10 +84,10 @@ func (r *rig) boot(ctx context.Context, request reconcile.Request) (reconcile.Re
 
 func nodeOf(vm *virtv1.VirtualMachine) *corev1.Node {
 	size := kubevirt.Footprint(vm)
-	room := bootstrap.Allocatable(*size.Cpu(), *size.Memory(), *size.StorageEphemeral())
+	room := cloudinit.Allocatable(*size.Cpu(), *size.Memory(), *size.StorageEphemeral())
 	node := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: vm.Name, Labels: map[string]string{labelTenant: vm.Namespace, corev1.LabelHostname: vm.Name}},
-		Spec:       corev1.NodeSpec{ProviderID: bootstrap.ProviderID(vm.Name)},
+		Spec:       corev1.NodeSpec{ProviderID: cloudinit.ProviderID(vm.Name)},
 		Status:     corev1.NodeStatus{Capacity: room, Allocatable: room},
 	}
 	for _, c := range []corev1.NodeCondition{

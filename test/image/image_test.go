@@ -19,7 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/skerry-dev/skerry/internal/bootstrap"
+	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 	"github.com/skerry-dev/skerry/test/must"
 )
 
@@ -41,21 +41,21 @@ runcmd:
 
 func TestTheImageJoinsWithTheProvidersCloudInit(t *testing.T) {
 	c := startCluster(t, *minor)
-	node := bootstrap.Node{
+	node := cloudinit.Node{
 		Name: "worker", Version: c.Release.Version, Endpoint: c.Listen.String(), Token: token, CACert: c.Credentials.CA.Cert,
-		Size:      bootstrap.Size{CPU: resource.MustParse("1"), Memory: resource.MustParse("2Gi"), Disk: resource.MustParse("20Gi")},
+		Size:      cloudinit.Size{CPU: resource.MustParse("1"), Memory: resource.MustParse("2Gi"), Disk: resource.MustParse("20Gi")},
 		CloudInit: cloudInit,
 	}
 	started := time.Now()
 	console := boot(t, node)
 
-	var last bootstrap.Progress
+	var last cloudinit.Progress
 	eventually(t, "the join", 30*time.Minute, func(context.Context) bool {
-		if progress := bootstrap.ParseConsole(console()); progress != last {
+		if progress := cloudinit.ParseConsole(console()); progress != last {
 			t.Logf("%s: %s", time.Since(started).Round(time.Second), progress)
 			last = progress
 		}
-		return last.Stage == bootstrap.StageJoined || last.Failed && last.Stage != bootstrap.StageJoin
+		return last.Stage == cloudinit.StageJoined || last.Failed && last.Stage != cloudinit.StageJoin
 	})
 	if last.Failed {
 		t.FailNow()
@@ -71,14 +71,14 @@ func TestTheImageJoinsWithTheProvidersCloudInit(t *testing.T) {
 	info := joined.Status.NodeInfo
 	t.Logf("%s: Ready with %s, %s and kubelet %s", time.Since(started).Round(time.Second), info.OSImage, info.ContainerRuntimeVersion, info.KubeletVersion)
 
-	if !bytes.Contains(console(), []byte("containerd is on "+bootstrap.DiskSerial)) {
+	if !bytes.Contains(console(), []byte("containerd is on "+cloudinit.DiskSerial)) {
 		t.Error("containerd's folder is not on the second disk")
 	}
-	if want := bootstrap.ProviderID(node.Name); joined.Spec.ProviderID != want {
+	if want := cloudinit.ProviderID(node.Name); joined.Spec.ProviderID != want {
 		t.Errorf("the provider ID is %q, want %q", joined.Spec.ProviderID, want)
 	}
 	// The second disk is larger than the root, so this also finds the kubelet on it.
-	for name, predicted := range bootstrap.Allocatable(node.Size.CPU, node.Size.Memory, node.Size.Disk) {
+	for name, predicted := range cloudinit.Allocatable(node.Size.CPU, node.Size.Memory, node.Size.Disk) {
 		actual := joined.Status.Allocatable[name]
 		t.Logf("allocatable %s: predicted %s, actual %s", name, &predicted, &actual)
 		if actual.Cmp(predicted) < 0 {
@@ -89,9 +89,9 @@ func TestTheImageJoinsWithTheProvidersCloudInit(t *testing.T) {
 
 // boot starts a VM with the disks that the provider asks KubeVirt for, and
 // returns a way to read its console.
-func boot(t *testing.T, node bootstrap.Node) (console func() []byte) {
+func boot(t *testing.T, node cloudinit.Node) (console func() []byte) {
 	t.Helper()
-	userData, err := bootstrap.Render(node)
+	userData, err := cloudinit.Render(node)
 	must.Succeed(t, err)
 	dir := t.TempDir()
 	must.Succeed(t, os.WriteFile(filepath.Join(dir, "user-data"), userData, 0o600))
@@ -111,7 +111,7 @@ func boot(t *testing.T, node bootstrap.Node) (console func() []byte) {
 	qemu := command("qemu-system-x86_64", "-machine", "q35,accel=tcg", "-nodefaults", "-display", "none", "-serial", "file:console",
 		"-smp", node.Size.CPU.String(), "-m", fmt.Sprint(node.Size.Memory.Value()>>20),
 		"-drive", "if=none,id=system,file=system.qcow2,cache=unsafe", "-device", "virtio-blk,drive=system",
-		"-drive", "if=none,id=scratch,file=scratch.qcow2,cache=unsafe", "-device", "virtio-blk,drive=scratch,serial="+bootstrap.DiskSerial,
+		"-drive", "if=none,id=scratch,file=scratch.qcow2,cache=unsafe", "-device", "virtio-blk,drive=scratch,serial="+cloudinit.DiskSerial,
 		"-drive", "if=none,id=seed,file=seed.iso,format=raw", "-device", "virtio-blk,drive=seed",
 		"-nic", "user,model=virtio-net-pci,ipv6=off", "-device", "virtio-rng", "-device", "VGA")
 	must.Succeed(t, qemu.Start())

@@ -10,7 +10,7 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/names"
-	"github.com/skerry-dev/skerry/internal/workers"
+	"github.com/skerry-dev/skerry/internal/node/workers"
 )
 
 // The API's limits.

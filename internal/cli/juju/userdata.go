@@ -6,7 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/skerry-dev/skerry/internal/bootstrap"
+	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 )
 
 const userDataKey = "cloudinit-userdata"
@@ -27,7 +27,7 @@ func (c *converter) cloudInit(app application, options section) string {
 
 	config, joined, err := joinCommands(chosen)
 	if err == nil {
-		err = bootstrap.ValidateCloudInit(config)
+		err = cloudinit.ValidateCloudInit(config)
 	}
 	if err != nil {
 		c.note(NotCarried, app.pathOf(userDataKey), "%v; correct it, and put it in the group's cloudInit", err)

@@ -11,10 +11,10 @@ import (
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
+	"github.com/skerry-dev/skerry/internal/node/workers"
 	"github.com/skerry-dev/skerry/internal/planner/maintenance"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
 	"github.com/skerry-dev/skerry/internal/planner/upgrade"
-	"github.com/skerry-dev/skerry/internal/workers"
 )
 
 func (p *Plan) planUpgrade(in Input, stored, composed *infra.ControlPlane) error {

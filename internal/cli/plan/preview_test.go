@@ -12,8 +12,8 @@ import (
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/cli/render"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
+	"github.com/skerry-dev/skerry/internal/node/workers"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
-	"github.com/skerry-dev/skerry/internal/workers"
 )
 
 func compose(t *testing.T, spec string) []*unstructured.Unstructured {

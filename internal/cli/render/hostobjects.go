@@ -14,7 +14,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/controller/controlplane"
 	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/names"
-	"github.com/skerry-dev/skerry/internal/workers"
+	"github.com/skerry-dev/skerry/internal/node/workers"
 )
 
 // HostObjects returns what the provider makes of managed resources, with its

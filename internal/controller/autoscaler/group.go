@@ -12,12 +12,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skerry-dev/skerry/internal/bootstrap"
 	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
+	"github.com/skerry-dev/skerry/internal/node/cloudinit"
+	"github.com/skerry-dev/skerry/internal/node/workers"
 	"github.com/skerry-dev/skerry/internal/planner/autoscale"
 	"github.com/skerry-dev/skerry/internal/planner/gpushare"
-	"github.com/skerry-dev/skerry/internal/workers"
 )
 
 // groupOf describes a pool, and its next node, from its spec and status alone.
@@ -29,7 +29,7 @@ func groupOf(pool scope.NodePool, layout gpushare.Layout, idleTime time.Duration
 		IdleTime:    idleTime,
 		Labels:      map[string]string{corev1.LabelOSStable: "linux"},
 		Taints:      next.NodeTaints(),
-		Allocatable: bootstrap.Allocatable(spec.Size.CPU, spec.Size.Memory, spec.EphemeralStorage),
+		Allocatable: cloudinit.Allocatable(spec.Size.CPU, spec.Size.Memory, spec.EphemeralStorage),
 		// A running node corrects these.
 		LikelyLabels: map[string]string{corev1.LabelArchStable: "amd64"},
 	}

@@ -29,8 +29,8 @@ import (
 	"github.com/skerry-dev/skerry/internal/host/claims"
 	"github.com/skerry-dev/skerry/internal/host/kamaji"
 	"github.com/skerry-dev/skerry/internal/names"
-	"github.com/skerry-dev/skerry/internal/survey"
 	"github.com/skerry-dev/skerry/internal/tenant"
+	"github.com/skerry-dev/skerry/internal/tenant/poller"
 )
 
 // Setup returns the ControlPlane controller. It surveys each tenant at the given interval.
@@ -40,7 +40,7 @@ func Setup(surveyInterval time.Duration) setup.Controller {
 		kube := mgr.GetClient()
 		shared := external{
 			Options: o, scope: s, kube: kube,
-			surveys: survey.New(surveyInterval),
+			surveys: poller.New(surveyInterval),
 			events:  setup.NewRecorder(mgr, "controlplane-"+s.Name),
 		}
 		connect := func(ctx context.Context, cp scope.ControlPlane) (managed.TypedExternalClient[scope.ControlPlane], error) {

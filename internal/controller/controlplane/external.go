@@ -19,8 +19,8 @@ import (
 	"github.com/skerry-dev/skerry/internal/host"
 	"github.com/skerry-dev/skerry/internal/host/claims"
 	"github.com/skerry-dev/skerry/internal/names"
-	"github.com/skerry-dev/skerry/internal/oidc"
-	"github.com/skerry-dev/skerry/internal/survey"
+	"github.com/skerry-dev/skerry/internal/tenant/oidc"
+	"github.com/skerry-dev/skerry/internal/tenant/poller"
 )
 
 // recheck is how soon a plan is looked at again after it was carried out, in
@@ -32,7 +32,7 @@ type external struct {
 	setup.Options
 	scope   scope.Scope
 	kube    client.Client
-	surveys *survey.Surveyor
+	surveys *poller.Surveyor
 	events  event.Recorder
 
 	// home is the cluster that Crossplane runs in, where kubeconfigs are

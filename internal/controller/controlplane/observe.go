@@ -22,8 +22,8 @@ import (
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/host/network"
 	"github.com/skerry-dev/skerry/internal/names"
-	"github.com/skerry-dev/skerry/internal/survey"
 	"github.com/skerry-dev/skerry/internal/tenant"
+	"github.com/skerry-dev/skerry/internal/tenant/poller"
 )
 
 // A snapshot is all that a plan is made from.
@@ -57,7 +57,7 @@ type snapshot struct {
 	tenant     *tenant.Cluster
 	nodes      []*corev1.Node
 	nodesKnown bool
-	survey     *survey.Answer
+	survey     *poller.Answer
 }
 
 func (s *snapshot) hasCredentials() bool { return s.tcp != nil && s.pki.Fault == nil }
@@ -184,7 +184,7 @@ func (e *external) observeTenant(ctx context.Context, cp scope.ControlPlane, s *
 
 	_, granted := s.grantedHosts()
 	_, wish, _ := s.wish()
-	s.survey = e.surveys.Ask(key, survey.Question{
+	s.survey = e.surveys.Ask(key, poller.Question{
 		Cluster:   s.tenant,
 		Wildcards: slices.DeleteFunc(granted, func(name string) bool { return !network.IsWildcard(name) }),
 		Bindings:  s.spec.OIDC != nil,

@@ -10,10 +10,10 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/oidc"
 	"github.com/skerry-dev/skerry/internal/planner/hibernation"
 	"github.com/skerry-dev/skerry/internal/planner/maintenance"
 	"github.com/skerry-dev/skerry/internal/planner/upgrade"
+	"github.com/skerry-dev/skerry/internal/tenant/oidc"
 )
 
 const (

@@ -19,7 +19,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/host/claims"
 	"github.com/skerry-dev/skerry/internal/host/kamaji"
 	"github.com/skerry-dev/skerry/internal/host/network"
-	"github.com/skerry-dev/skerry/internal/survey"
+	"github.com/skerry-dev/skerry/internal/tenant/poller"
 	"github.com/skerry-dev/skerry/test/must"
 )
 
@@ -30,7 +30,7 @@ var monday = time.Date(2026, time.June, 1, 12, 0, 0, 0, time.UTC)
 func converged(t *testing.T, change func(*infra.ControlPlaneParameters)) *snapshot {
 	s := &snapshot{
 		place: place{"team", "demo"}, now: monday, spec: new(parameters()), site: catalog.Defaults(), record: recordOf(nil),
-		claims: claims.Verdict{Recorded: true}, pki: kamaji.PKI{Fault: errors.New("not issued")}, survey: &survey.Answer{},
+		claims: claims.Verdict{Recorded: true}, pki: kamaji.PKI{Fault: errors.New("not issued")}, survey: &poller.Answer{},
 	}
 	change(s.spec)
 	run(t, s)
@@ -117,7 +117,7 @@ func TestAnUpgradeWaitsWhileTheClusterSleeps(t *testing.T) {
 }
 
 func TestSleepIsRefusedUntilWakingIsKnownToWork(t *testing.T) {
-	for words, answer := range map[string]*survey.Answer{"waits for the tenant's API": nil, "webhook guard": {Blocker: "webhook guard"}} {
+	for words, answer := range map[string]*poller.Answer{"waits for the tenant's API": nil, "webhook guard": {Blocker: "webhook guard"}} {
 		s := converged(t, unchanged)
 		s.spec.Hibernation.Enabled, s.survey = true, answer
 		if p := run(t, s); s.record.power != infra.PowerAwake || !strings.Contains(fmt.Sprint(p.obstacles), words) {

@@ -16,7 +16,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/host/kamaji"
 	"github.com/skerry-dev/skerry/internal/planner/upgrade"
-	"github.com/skerry-dev/skerry/internal/survey"
+	"github.com/skerry-dev/skerry/internal/tenant/poller"
 )
 
 // firstStart holds from the first report until the API serves, so it is written once.
@@ -126,9 +126,9 @@ func tunnelCondition(s *snapshot, was xpv2.Condition) xpv2.Condition {
 	switch {
 	case len(s.kubelets) == 0:
 		return condition(infra.TypeTunnel, corev1.ConditionUnknown, "NoNodes", "")
-	case s.survey != nil && s.survey.Tunnel == survey.TunnelUp:
+	case s.survey != nil && s.survey.Tunnel == poller.TunnelUp:
 		return condition(infra.TypeTunnel, corev1.ConditionTrue, "Connected", "")
-	case s.survey != nil && s.survey.Tunnel == survey.TunnelDown:
+	case s.survey != nil && s.survey.Tunnel == poller.TunnelDown:
 		return condition(infra.TypeTunnel, corev1.ConditionFalse, "Broken", tunnelDown)
 	case was.Reason == "":
 		return condition(infra.TypeTunnel, corev1.ConditionUnknown, "NoNodes", "")

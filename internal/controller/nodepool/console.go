@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"github.com/skerry-dev/skerry/internal/bootstrap"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
+	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
 )
 
@@ -29,7 +29,7 @@ const (
 // A console is what is known of one instance that has not joined.
 type console struct {
 	since, due time.Time
-	progress   bootstrap.Progress
+	progress   cloudinit.Progress
 }
 
 // readConsoles adds to a joining machine what its console says, once that
@@ -50,7 +50,7 @@ func (p *pass) readConsoles(ctx context.Context, s rollout.Snapshot, now time.Ti
 			if log, err := p.readConsole(ctx, m.Name); err != nil {
 				p.Log.Debug("Cannot read a console", "vm", m.Name, "error", err)
 			} else {
-				c.progress = bootstrap.ParseConsole(log)
+				c.progress = cloudinit.ParseConsole(log)
 			}
 		}
 		if c.progress.Failed || now.Sub(c.since) > s.Pool.Timeouts.Join/2 {

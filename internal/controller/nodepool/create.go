@@ -11,8 +11,8 @@ import (
 	tokenutil "k8s.io/cluster-bootstrap/token/util"
 
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
+	"github.com/skerry-dev/skerry/internal/node/workers"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
-	"github.com/skerry-dev/skerry/internal/workers"
 )
 
 // gpuCap makes the pools that share a cap, in either scope, take turns in counting and creating.

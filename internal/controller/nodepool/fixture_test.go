@@ -17,10 +17,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/skerry-dev/skerry/internal/bootstrap"
 	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 	"github.com/skerry-dev/skerry/internal/tenant"
 )
 
@@ -42,7 +42,7 @@ func newFixture(t *testing.T, s scope.Scope, namespace string) *fixture {
 
 	server, err := url.Parse(tenantServer.Config.Host)
 	f.must(err)
-	pins, err := bootstrap.Pins(tenantServer.Config.CAData)
+	pins, err := cloudinit.Pins(tenantServer.Config.CAData)
 	f.must(err)
 	f.observe(fmt.Sprintf(`{version: v1.34.4, nodeVersion: v1.34.4, internalEndpoint: %q, caCertHash: %q, credentialsSecret: admin, serving: true}`, server.Host, pins[0]))
 	return f
@@ -160,7 +160,7 @@ func (f *fixture) register(name string) *corev1.Node {
 	f.Helper()
 	node := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Spec:       corev1.NodeSpec{ProviderID: bootstrap.ProviderID(name)},
+		Spec:       corev1.NodeSpec{ProviderID: cloudinit.ProviderID(name)},
 		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
 	}
 	f.must(tenantAPI.Create(f.Context(), node))

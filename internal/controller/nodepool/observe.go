@@ -15,15 +15,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/bootstrap"
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/host"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/node/cloudinit"
+	"github.com/skerry-dev/skerry/internal/node/workers"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
 	"github.com/skerry-dev/skerry/internal/tenant"
-	"github.com/skerry-dev/skerry/internal/workers"
 )
 
 // retryTenant is when to look again at a tenant whose recovery no watch would report.
@@ -161,7 +161,7 @@ func (p *pass) readTenant(ctx context.Context, controlPlane scope.ControlPlane) 
 		return
 	}
 	// Halfway through a rotation, a new VM would pin one CA and be recorded under another.
-	if pins, _ := bootstrap.Pins(cluster.Config.CAData); !slices.Contains(pins, p.world.ControlPlane.CACertHash) {
+	if pins, _ := cloudinit.Pins(cluster.Config.CAData); !slices.Contains(pins, p.world.ControlPlane.CACertHash) {
 		p.obstacle = "the cluster's certificate authority is changing"
 		return
 	}

@@ -12,7 +12,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 
-	"github.com/skerry-dev/skerry/internal/bootstrap"
+	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 )
 
 // ErrNoConsole means that a VM has not been started on a host.
@@ -32,7 +32,7 @@ func Console(ctx context.Context, host corev1client.PodsGetter, vmi *virtv1.Virt
 	if i < 0 {
 		return nil, ErrNoConsole
 	}
-	options.Container = bootstrap.ConsoleContainer
+	options.Container = cloudinit.ConsoleContainer
 	stream, err := pods.GetLogs(launchers.Items[i].Name, &options).Stream(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the VM's console: %w", err)

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 
-	"github.com/skerry-dev/skerry/internal/bootstrap"
+	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
 )
 
@@ -40,7 +40,7 @@ type Worker struct {
 	// Cluster is the name that the cloud provider knows the cluster by.
 	Cluster string
 
-	Size bootstrap.Size
+	Size cloudinit.Size
 	// GPUs has one host resource name for each device.
 	GPUs         []string
 	HostSelector map[string]string
@@ -119,7 +119,7 @@ func (w Worker) domain() virtv1.DomainSpec {
 		// KubeVirt leaves an emptyDisk out of what the launcher pod requests.
 		Resources: virtv1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceEphemeralStorage: w.Size.Disk}},
 		Devices: virtv1.Devices{
-			Disks: []virtv1.Disk{disk("system", ""), disk("scratch", bootstrap.DiskSerial), disk("cloudinit", "")},
+			Disks: []virtv1.Disk{disk("system", ""), disk("scratch", cloudinit.DiskSerial), disk("cloudinit", "")},
 			// With masquerade, every node would have the same address.
 			Interfaces:       []virtv1.Interface{*virtv1.DefaultBridgeNetworkInterface()},
 			LogSerialConsole: new(true),

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/skerry-dev/skerry/internal/bootstrap"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/kubevirt"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/supervisor"
+	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 )
 
 type statusCommand struct{}
@@ -70,7 +70,7 @@ func (envCommand) Run(c *call) error {
 	if err != nil {
 		return err
 	}
-	quote, kubectl := bootstrap.ShellQuote, c.dir.Run("bin", "kubectl")
+	quote, kubectl := cloudinit.ShellQuote, c.dir.Run("bin", "kubectl")
 	script := fmt.Sprintf("#!/bin/sh\nunset NO_PROXY no_proxy\nHTTPS_PROXY=%s exec %s \"$@\"\n", quote(sandbox.Door), quote(sandbox.Kubectl))
 	if err := os.MkdirAll(filepath.Dir(kubectl), 0o700); err != nil {
 		return err

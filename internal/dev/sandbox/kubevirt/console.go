@@ -15,8 +15,8 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skerry-dev/skerry/internal/bootstrap"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/pki"
+	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 )
 
 // serveConsoles answers, for every host's kubelet, the API server's requests
@@ -48,7 +48,7 @@ func (gs *guests) serveLog(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the container is waiting to start", http.StatusBadRequest)
 		return
 	}
-	if r.PathValue("container") != bootstrap.ConsoleContainer {
+	if r.PathValue("container") != cloudinit.ConsoleContainer {
 		return
 	}
 	console, err := os.Open(guest.consolePath())

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/skerry-dev/skerry/internal/bootstrap"
+	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 )
 
 // Labels that keep a Node from passing for more than it is.
@@ -93,7 +93,7 @@ func Run(ctx context.Context, kind Kind, spec Spec) error {
 	case err != nil:
 		say(console, "cloud-init: cannot use the user data: %v", err)
 	case spec.Fault == NeverJoins:
-		report(console, bootstrap.StageJoin, fmt.Errorf("the sandbox's fault %s", NeverJoins))
+		report(console, cloudinit.StageJoin, fmt.Errorf("the sandbox's fault %s", NeverJoins))
 	default:
 		if err := kind.run(ctx, spec, config, console); ctx.Err() == nil && err != nil {
 			say(console, "The machine broke down: %v", err)
@@ -110,8 +110,8 @@ func say(console io.Writer, format string, args ...any) {
 }
 
 // report writes the line that the bootstrap script would.
-func report(console io.Writer, stage bootstrap.Stage, failure error) {
-	progress := bootstrap.Progress{Stage: stage}
+func report(console io.Writer, stage cloudinit.Stage, failure error) {
+	progress := cloudinit.Progress{Stage: stage}
 	if failure != nil {
 		progress.Failed, progress.Detail = true, failure.Error()
 	}

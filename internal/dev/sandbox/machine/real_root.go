@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/skerry-dev/skerry/internal/bootstrap"
+	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 )
 
 // guestFiles holds the boot script and, under root, a machine's own files.
@@ -82,13 +82,13 @@ func writeGuestFile(path, content string) error {
 func cloudInitScript(config cloudConfig) (string, error) {
 	var script strings.Builder
 	module := func(name, code string) {
-		fmt.Fprintf(&script, "sh -c %s || echo 'Running module %s (sandbox) failed' | tee -a /var/log/cloud-init.log\n", bootstrap.ShellQuote(code), name)
+		fmt.Fprintf(&script, "sh -c %s || echo 'Running module %s (sandbox) failed' | tee -a /var/log/cloud-init.log\n", cloudinit.ShellQuote(code), name)
 	}
 	commands := func(key string, value any) error {
 		if value == nil {
 			return nil
 		}
-		lines, err := bootstrap.Commands(key, value)
+		lines, err := cloudinit.Commands(key, value)
 		module(key, strings.Join(lines, "\n"))
 		return err
 	}
@@ -99,7 +99,7 @@ func cloudInitScript(config cloudConfig) (string, error) {
 	}
 	script.WriteString("[ -e /var/lib/cloud/instance ] && exit\nmkdir -p /var/lib/cloud/instance\n")
 	for _, key := range config.skipped() {
-		fmt.Fprintf(&script, "echo %s\n", bootstrap.ShellQuote("cloud-init: the sandbox's machines skip "+key))
+		fmt.Fprintf(&script, "echo %s\n", cloudinit.ShellQuote("cloud-init: the sandbox's machines skip "+key))
 	}
 	for _, file := range config.WriteFiles {
 		module("write_files", file.script())
@@ -128,6 +128,6 @@ func (f cloudFile) script() string {
 		mode = strings.TrimPrefix(permissions, "0o")
 	}
 	return fmt.Sprintf("mkdir -p %s && echo %s | base64 -d%s %s%s && chmod %s %[5]s",
-		bootstrap.ShellQuote(filepath.Dir(f.Path)), base64.StdEncoding.EncodeToString([]byte(f.Content)),
-		decode, redirect, bootstrap.ShellQuote(f.Path), bootstrap.ShellQuote(mode))
+		cloudinit.ShellQuote(filepath.Dir(f.Path)), base64.StdEncoding.EncodeToString([]byte(f.Content)),
+		decode, redirect, cloudinit.ShellQuote(f.Path), cloudinit.ShellQuote(mode))
 }

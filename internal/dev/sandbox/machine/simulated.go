@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/yaml"
 
-	"github.com/skerry-dev/skerry/internal/bootstrap"
+	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 )
 
 const (
@@ -39,15 +39,15 @@ func (s Simulated) run(ctx context.Context, spec Spec, config cloudConfig, conso
 	say(console, "This machine is simulated: it runs no command of its cloud-init, and no container.")
 	node := &simulatedNode{spec: spec}
 	if err := errors.Join(
-		yaml.UnmarshalStrict(config.file(bootstrap.JoinConfigPath), &node.join),
-		yaml.UnmarshalStrict(config.file(bootstrap.KubeletPatchPath), &node.kubelet),
+		yaml.UnmarshalStrict(config.file(cloudinit.JoinConfigPath), &node.join),
+		yaml.UnmarshalStrict(config.file(cloudinit.KubeletPatchPath), &node.kubelet),
 	); err != nil {
-		report(console, bootstrap.StageJoin, err)
+		report(console, cloudinit.StageJoin, err)
 		return nil
 	}
 	var found bool
 	if node.disk, _, found = config.dataDisk(spec.Disks); !found {
-		report(console, bootstrap.StageDisk, errors.New("the ephemeral disk is not mounted"))
+		report(console, cloudinit.StageDisk, errors.New("the ephemeral disk is not mounted"))
 		return nil
 	}
 
@@ -78,7 +78,7 @@ func (s Simulated) run(ctx context.Context, spec Spec, config cloudConfig, conso
 }
 
 func (n *simulatedNode) joinPatiently(ctx context.Context, kubeconfig string, console io.Writer) bool {
-	report(console, bootstrap.StageJoin, nil)
+	report(console, cloudinit.StageJoin, nil)
 	var reported string
 	started := time.Now()
 	err := wait.PollUntilContextTimeout(ctx, joinInterval, joinPatience, true, func(ctx context.Context) (bool, error) {
@@ -86,14 +86,14 @@ func (n *simulatedNode) joinPatiently(ctx context.Context, kubeconfig string, co
 		// kubeadm, too, waits for a new token's signature before it complains.
 		if err != nil && ctx.Err() == nil && err.Error() != reported && time.Since(started) > 10*time.Second {
 			reported = err.Error()
-			report(console, bootstrap.StageJoin, errors.New(strings.ReplaceAll(reported, "\n", " ")))
+			report(console, cloudinit.StageJoin, errors.New(strings.ReplaceAll(reported, "\n", " ")))
 		}
 		return err == nil, nil
 	})
 	if err != nil {
 		return false
 	}
-	report(console, bootstrap.StageJoined, nil)
+	report(console, cloudinit.StageJoined, nil)
 	return true
 }
 

@@ -25,7 +25,7 @@ import (
 	"k8s.io/cluster-bootstrap/token/jws"
 	"sigs.k8s.io/yaml"
 
-	"github.com/skerry-dev/skerry/internal/bootstrap"
+	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 )
 
 // joinOnce takes kubeadm's steps, and writes the node's own credentials to kubeconfig.
@@ -63,7 +63,7 @@ func (n *simulatedNode) joinOnce(ctx context.Context, kubeconfig string) error {
 
 // discover reads cluster-info from a server that it cannot yet verify, and
 // believes it only if the token signed it and its CA is a pinned one.
-func discover(ctx context.Context, discovery bootstrap.TokenDiscovery) (*clientcmdapi.Cluster, error) {
+func discover(ctx context.Context, discovery cloudinit.TokenDiscovery) (*clientcmdapi.Cluster, error) {
 	anonymous, err := newClient(&rest.Config{Host: "https://" + discovery.APIServerEndpoint, TLSClientConfig: rest.TLSClientConfig{Insecure: true}})
 	if err != nil {
 		return nil, err
@@ -82,7 +82,7 @@ func discover(ctx context.Context, discovery bootstrap.TokenDiscovery) (*clientc
 		return nil, fmt.Errorf("cannot parse cluster-info: %w", err)
 	}
 	for _, cluster := range config.Clusters {
-		pins, err := bootstrap.Pins(cluster.CertificateAuthorityData)
+		pins, err := cloudinit.Pins(cluster.CertificateAuthorityData)
 		if err != nil {
 			return nil, err
 		}

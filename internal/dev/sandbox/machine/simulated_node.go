@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/skerry-dev/skerry/internal/bootstrap"
+	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 )
 
 // heartbeatInterval is half a kubelet's, so that tests may shorten the grace period.
@@ -26,8 +26,8 @@ const heartbeatInterval = 5 * time.Second
 type simulatedNode struct {
 	spec    Spec
 	disk    Disk
-	join    bootstrap.JoinConfiguration
-	kubelet bootstrap.KubeletConfiguration
+	join    cloudinit.JoinConfiguration
+	kubelet cloudinit.KubeletConfiguration
 	client  kubernetes.Interface
 }
 
@@ -76,7 +76,7 @@ func (n *simulatedNode) beat(ctx context.Context) error {
 }
 
 func (n *simulatedNode) node() *corev1.Node {
-	size := bootstrap.Size{
+	size := cloudinit.Size{
 		CPU:    *resource.NewQuantity(n.spec.CPUs, resource.DecimalSI),
 		Memory: *resource.NewQuantity(n.spec.Memory, resource.BinarySI),
 		Disk:   *resource.NewQuantity(n.disk.Bytes, resource.BinarySI),
@@ -99,8 +99,8 @@ func (n *simulatedNode) node() *corev1.Node {
 		},
 		Spec: corev1.NodeSpec{ProviderID: n.kubelet.ProviderID, Taints: n.join.NodeRegistration.Taints},
 		Status: corev1.NodeStatus{
-			Capacity:    bootstrap.Capacity(size),
-			Allocatable: bootstrap.Allocatable(size.CPU, size.Memory, size.Disk),
+			Capacity:    cloudinit.Capacity(size),
+			Allocatable: cloudinit.Allocatable(size.CPU, size.Memory, size.Disk),
 			Addresses: []corev1.NodeAddress{
 				{Type: corev1.NodeInternalIP, Address: n.spec.Address.String()},
 				{Type: corev1.NodeHostName, Address: n.name()},

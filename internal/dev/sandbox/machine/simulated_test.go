@@ -12,8 +12,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/cluster-bootstrap/token/jws"
 
-	"github.com/skerry-dev/skerry/internal/bootstrap"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/pki"
+	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 )
 
 func must[T any](value T, err error) T {
@@ -45,8 +45,8 @@ func TestDiscoveryNeedsTheTokensSignatureAndAPinnedCA(t *testing.T) {
 		{"ffffff." + secret, ca, "no valid signature"},
 		{id + "." + secret, other, "not pinned"},
 	} {
-		_, err := discover(t.Context(), bootstrap.TokenDiscovery{
-			APIServerEndpoint: server.Listener.Addr().String(), Token: c.token, CACertHashes: must(bootstrap.Pins(c.pinned.Cert)),
+		_, err := discover(t.Context(), cloudinit.TokenDiscovery{
+			APIServerEndpoint: server.Listener.Addr().String(), Token: c.token, CACertHashes: must(cloudinit.Pins(c.pinned.Cert)),
 		})
 		if !refuses(err, c.refusal) {
 			t.Errorf("token %s: got %v, want %q", c.token, err, c.refusal)

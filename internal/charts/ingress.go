@@ -1,0 +1,111 @@
+package charts
+
+import (
+	"iter"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/apis/v1alpha1"
+)
+
+const (
+	// IngressNginx is the ingress controller's release and namespace.
+	IngressNginx = "ingress-nginx"
+	// IngressClass is the class that it serves.
+	IngressClass = "nginx"
+)
+
+type ingressPods struct {
+	NodeSelector map[string]string   `json:"nodeSelector"`
+	Tolerations  []corev1.Toleration `json:"tolerations"`
+}
+
+type ingressValues struct {
+	Controller struct {
+		ingressPods
+		Kind     string `json:"kind"`
+		HostPort Toggle `json:"hostPort"`
+		Service  struct {
+			Type corev1.ServiceType `json:"type"`
+		} `json:"service"`
+		Class struct {
+			Default bool `json:"default"`
+		} `json:"ingressClassResource"`
+	} `json:"controller"`
+	DefaultBackend struct {
+		Toggle
+		ingressPods
+	} `json:"defaultBackend,omitzero"`
+}
+
+// Ingress adds ingress-nginx, listening on ports 80 and 443 of every node in
+// its role, which is where the host sends traffic.
+//
+// A DaemonSet wakes no node. With wake, a default backend that needs one of
+// those nodes keeps a group of them from scaling to zero.
+func (b *Builder) Ingress(service corev1.ServiceType, wake bool) *infra.AddonParameters {
+	pods := ingressPods{
+		NodeSelector: map[string]string{"node-role.kubernetes.io/" + string(infra.RoleIngress): ""},
+		Tolerations:  []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+	}
+	var v ingressValues
+	v.Controller.ingressPods = pods
+	v.Controller.Kind = "DaemonSet"
+	v.Controller.HostPort.Enabled = true
+	v.Controller.Service.Type = service
+	v.Controller.Class.Default = true
+	if wake {
+		// It takes no tolerations: one for every taint would return it to a node being drained.
+		v.DefaultBackend.Enabled = true
+		v.DefaultBackend.ingressPods = ingressPods{NodeSelector: pods.NodeSelector, Tolerations: []corev1.Toleration{}}
+	}
+	r := b.Chart(IngressNginx, IngressNginx, v, b.AfterNetwork()...)
+	r.NamespaceLabels = privileged()
+	return r
+}
+
+// IngressNodes say what a cluster's node groups offer the ingress controller.
+type IngressNodes struct {
+	// Possible is true when a group in its role may have a node, and Certain when
+	// one always has.
+	Possible, Certain bool
+	// Wake is true when a pending pod is needed to get a node, and will do.
+	Wake bool
+}
+
+// IngressNodesOf looks through a cluster's groups.
+func IngressNodesOf(groups iter.Seq[infra.NodeGroup]) IngressNodes {
+	var n IngressNodes
+	for group := range groups {
+		if slices.Contains(group.Roles, infra.RoleIngress) && group.MaxReplicas > 0 {
+			n.Possible = true
+			n.Certain = n.Certain || group.MinReplicas > 0
+			n.Wake = n.Wake || len(group.Taints) == 0
+		}
+	}
+	n.Wake = n.Wake && !n.Certain
+	return n
+}
+
+func (b *Builder) clusterIngress(spec *v1alpha1.KubernetesClusterSpec) {
+	want := spec.Addons.IngressNginx
+	nodes := IngressNodesOf(maps.Values(spec.NodeGroups))
+	switch {
+	case !nodes.Possible:
+		b.Warn("ingressNginx is enabled, but no node group has the role %s, so no traffic is served: add it to a group's roles", infra.RoleIngress)
+	case !nodes.Certain && !nodes.Wake:
+		b.Warn("ingressNginx runs only on tainted groups that scale to zero, so no traffic may be served: set minReplicas to 1 on one")
+	}
+
+	service := corev1.ServiceTypeClusterIP
+	if want.ExposeMethod == v1alpha1.ExposeLoadBalancer {
+		service = corev1.ServiceTypeLoadBalancer
+		if len(want.Hosts) > 0 {
+			b.Warn("ingressNginx.hosts are not routed while exposeMethod is LoadBalancer: point their DNS records at the Service's address, or choose Proxied")
+		}
+	}
+	b.Ingress(service, nodes.Wake).ValuesOverride = want.ValuesOverride
+}

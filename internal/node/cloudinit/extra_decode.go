@@ -1,0 +1,91 @@
+package cloudinit
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"go.yaml.in/yaml/v2"
+)
+
+// MaxCloudInitBytes bounds a node group's cloudInit.
+const MaxCloudInitBytes = 32 << 10
+
+// maxExpandedBytes bounds it again with its aliases written out.
+const maxExpandedBytes = 4 * MaxCloudInitBytes
+
+// decodeCloudConfig reads YAML 1.1, as cloud-init does: 0644 is octal and yes is true.
+func decodeCloudConfig(text string) (map[string]any, error) {
+	if len(text) > MaxCloudInitBytes {
+		return nil, fmt.Errorf("it has %d bytes and the limit is %d: fetch large files with runcmd", len(text), MaxCloudInitBytes)
+	}
+	text = strings.TrimPrefix(text, "\ufeff")
+	for _, prefix := range []string{"#!", "## template:", "#include", "#cloud-boothook", "#cloud-config-archive"} {
+		if strings.HasPrefix(strings.TrimSpace(text), prefix) {
+			return nil, fmt.Errorf("it starts with %q, and only plain cloud-config can be merged: put scripts under runcmd", prefix)
+		}
+	}
+
+	var found map[any]any
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var document any
+		err := decoder.Decode(&document)
+		mapping, isMapping := document.(map[any]any)
+		switch {
+		case errors.Is(err, io.EOF):
+			return stringKeys(text, found)
+		case err != nil:
+			return nil, fmt.Errorf("it is not valid YAML: %w", err)
+		case document == nil:
+		case !isMapping:
+			return nil, errors.New("it must be a mapping with keys such as write_files and runcmd")
+		case found != nil:
+			return nil, errors.New("it holds several YAML documents: join them into one")
+		default:
+			found = mapping
+		}
+	}
+}
+
+func stringKeys(text string, mapping map[any]any) (map[string]any, error) {
+	if expandedSize(mapping, 0) > maxExpandedBytes {
+		return nil, fmt.Errorf("written out, with its aliases expanded, it exceeds %d bytes: repeat and nest less", maxExpandedBytes)
+	}
+	// A map has already lost the first of two equal keys.
+	var ordered yaml.MapSlice
+	if err := yaml.Unmarshal([]byte(text), &ordered); err != nil {
+		return nil, fmt.Errorf("it is not valid YAML: %w", err)
+	}
+	seen := map[string]bool{}
+	for _, item := range ordered {
+		key := fmt.Sprint(item.Key)
+		if seen[key] {
+			return nil, fmt.Errorf("%.64q is set twice: join the two", key)
+		}
+		seen[key] = true
+	}
+	result := make(map[string]any, len(mapping))
+	for key, value := range mapping {
+		result[fmt.Sprint(key)] = value
+	}
+	return result, nil
+}
+
+// expandedSize counts indentation too, which grows with the square of the depth.
+func expandedSize(value any, depth int) int {
+	size := 1 + depth
+	switch v := value.(type) {
+	case string:
+		size += len(v)
+	case []any:
+		for _, item := range v {
+			size += expandedSize(item, depth+1)
+		}
+	case map[any]any:
+		for key, item := range v {
+			size += expandedSize(key, depth+1) + expandedSize(item, depth+1)
+		}
+	}
+	return size
+}

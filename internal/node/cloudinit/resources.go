@@ -1,0 +1,87 @@
+package cloudinit
+
+import (
+	"encoding/json"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+const (
+	mebibyte = 1 << 20
+	maxPods  = 110
+
+	// A kubelet evicts pods rather than let free memory or disk fall below these.
+	evictionMemory      = 100 * mebibyte
+	evictionDiskPercent = 10
+)
+
+// Size is what a VM is given.
+type Size struct {
+	CPU, Memory, Disk resource.Quantity
+}
+
+// KubeletConfiguration holds the settings that differ between a cluster's
+// nodes. kubeadm lays them over the cluster's own.
+type KubeletConfiguration struct {
+	ProviderID   string              `json:"providerID"`
+	MaxPods      int64               `json:"maxPods"`
+	KubeReserved corev1.ResourceList `json:"kubeReserved"`
+	EvictionHard map[string]string   `json:"evictionHard"`
+}
+
+func kubeletPatch(n Node) ([]byte, error) {
+	return json.Marshal(KubeletConfiguration{
+		ProviderID:   ProviderID(n.Name),
+		MaxPods:      maxPods,
+		KubeReserved: reserved(n.Size),
+		// Naming one threshold switches off the defaults of the others.
+		EvictionHard: map[string]string{
+			"memory.available":   wholeMi(evictionMemory).String(),
+			"nodefs.available":   fmt.Sprintf("%d%%", evictionDiskPercent),
+			"imagefs.available":  fmt.Sprintf("%d%%", evictionDiskPercent),
+			"nodefs.inodesFree":  "5%",
+			"imagefs.inodesFree": "5%",
+		},
+	})
+}
+
+// Capacity is the least that a node of this size reports: the guest's kernel
+// and the filesystem keep a share of what the VM is given. A guest sees whole
+// CPUs only.
+func Capacity(s Size) corev1.ResourceList {
+	memory, disk := s.Memory.Value(), s.Disk.Value()
+	return corev1.ResourceList{
+		corev1.ResourceCPU:              *resource.NewQuantity(s.CPU.Value(), resource.DecimalSI),
+		corev1.ResourceMemory:           *wholeMi(memory - memory/40 - 96*mebibyte),
+		corev1.ResourceEphemeralStorage: *wholeMi(disk - disk/32 - 64*mebibyte),
+		corev1.ResourcePods:             *resource.NewQuantity(maxPods, resource.DecimalSI),
+	}
+}
+
+// Allocatable is what pods may request on a node that does not exist yet. It
+// errs low, so a pod that fits it fits the real node.
+func Allocatable(cpu, memory, disk resource.Quantity) corev1.ResourceList {
+	size := Size{CPU: cpu, Memory: memory, Disk: disk}
+	list, kept := Capacity(size), reserved(size)
+	storage := list.StorageEphemeral().Value()
+
+	list[corev1.ResourceCPU] = *resource.NewMilliQuantity(max(0, list.Cpu().MilliValue()-kept.Cpu().MilliValue()), resource.DecimalSI)
+	list[corev1.ResourceMemory] = *wholeMi(list.Memory().Value() - kept.Memory().Value() - evictionMemory)
+	list[corev1.ResourceEphemeralStorage] = *wholeMi(storage - storage/100*evictionDiskPercent)
+	return list
+}
+
+// reserved is kept from pods for the kubelet, containerd and the system.
+func reserved(s Size) corev1.ResourceList {
+	return corev1.ResourceList{
+		corev1.ResourceCPU:    *resource.NewMilliQuantity(min(50+10*s.CPU.Value(), 400), resource.DecimalSI),
+		corev1.ResourceMemory: *wholeMi(min(max(s.Memory.Value()/16, 128*mebibyte), 4096*mebibyte)),
+	}
+}
+
+// wholeMi rounds down to whole mebibytes, which people can read.
+func wholeMi(n int64) *resource.Quantity {
+	return resource.NewQuantity(max(0, n)/mebibyte*mebibyte, resource.BinarySI)
+}

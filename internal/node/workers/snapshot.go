@@ -1,0 +1,152 @@
+package workers
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/version"
+	virtv1 "kubevirt.io/api/core/v1"
+
+	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/catalog"
+	"github.com/skerry-dev/skerry/internal/host/kubevirt"
+	"github.com/skerry-dev/skerry/internal/node/cloudinit"
+	"github.com/skerry-dev/skerry/internal/planner/maintenance"
+	"github.com/skerry-dev/skerry/internal/planner/rollout"
+)
+
+// A World is what has been read about a pool. Nothing in it is changed.
+type World struct {
+	Mode         rollout.Mode
+	Catalog      *catalog.Catalog
+	ControlPlane infra.ControlPlaneObservation
+	Fleet        kubevirt.Fleet
+	Room         kubevirt.Room
+
+	// Reachable is true while the tenant API answers. Nodes are then all of its Nodes, by name.
+	Reachable bool
+	Nodes     map[string]*corev1.Node
+}
+
+// NodeOf returns a VM's Node, or nil. A tenant's admin can make up any Node, so
+// only the host says which machines there are, and a Node counts only as its VM's.
+func (w World) NodeOf(machine string) *corev1.Node {
+	if node := w.Nodes[machine]; node != nil && node.Spec.ProviderID == cloudinit.ProviderID(machine) {
+		return node
+	}
+	return nil
+}
+
+// Snapshot puts the pool and its world in the planner's terms.
+func (p Pool) Snapshot(w World, now time.Time) (rollout.Snapshot, error) {
+	pool, err := p.wishes(w, now)
+	// What is wrong with a spec must not keep its machines from going.
+	if err != nil && w.Mode == rollout.Run {
+		return rollout.Snapshot{}, err
+	}
+	s := rollout.Snapshot{Pool: pool, Remnants: w.Fleet.Remnants(), Reachable: w.Reachable, Limit: p.Limit(w.Catalog, w.Room)}
+
+	need := p.Footprint()
+	for i := range w.Fleet.VMs {
+		vm := &w.Fleet.VMs[i]
+		vmi := w.Fleet.Instances[vm.Name]
+		s.Machines = append(s.Machines, rollout.Machine{
+			Name: vm.Name, Serial: kubevirt.SerialOf(vm), Record: kubevirt.RecordOf(vm),
+			Deleting:  vm.DeletionTimestamp != nil,
+			Instance:  kubevirt.InstanceOf(vm, vmi),
+			Node:      p.nodeState(vm, w.NodeOf(vm.Name)),
+			MakesRoom: p.makesRoom(vm, vmi, need, w.Room.Hosts),
+		})
+	}
+	return s, nil
+}
+
+func (p Pool) wishes(w World, now time.Time) (rollout.Pool, error) {
+	pool := rollout.Pool{
+		Mode: w.Mode, Replicas: int(p.Spec.DesiredReplicas()), Unwanted: p.Spec.RemoveNodes,
+		Offer: p.Revision(w.ControlPlane.CACertHash), MaxSurge: 1, Timeouts: timeouts(w.Catalog.Nodes),
+	}
+	if surge := p.Spec.Rollout.MaxSurge; surge != nil {
+		pool.MaxSurge = int(*surge)
+	}
+	if unavailable := p.Spec.Rollout.MaxUnavailable; unavailable != nil {
+		pool.MaxUnavailable = int(*unavailable)
+	}
+	if timeout := p.Spec.Rollout.DrainTimeout; timeout != nil {
+		// To the planner zero means no limit, which is the opposite of 0s.
+		pool.DrainTimeout = max(timeout.Duration, time.Second)
+	}
+
+	gate, err := maintenance.At(p.Spec.Maintenance, now)
+	if err != nil {
+		return pool, err
+	}
+	pool.Maintenance = rollout.Maintenance{Windowed: gate.HasWindows, Open: gate.Open, Opens: gate.NextOpen, Refresh: p.Spec.Maintenance.Refresh}
+
+	// No kubelet may be newer than its control plane.
+	allowed := catalog.Minor(cmp.Or(w.ControlPlane.NodeVersion, w.ControlPlane.Version))
+	if pool.Upgrading = older(allowed, catalog.Minor(p.Spec.Version)); pool.Upgrading {
+		if pool.Offer.Version, pool.Offer.Image, err = imageFor(allowed, w); err != nil {
+			return pool, err
+		}
+	}
+	return pool, Validate(&p.Spec.NodeGroup)
+}
+
+// imageFor finds an image of a minor that an upgrade passes through. One that
+// the Catalog has withdrawn will do.
+func imageFor(minor string, w World) (release, image string, err error) {
+	if offered := w.Catalog.Versions[minor]; offered.Patch != "" && offered.Image != "" {
+		return offered.Patch, w.Catalog.MirrorImage(offered.Image), nil
+	}
+	for i := range w.Fleet.VMs {
+		if running := kubevirt.RecordOf(&w.Fleet.VMs[i]).Revision; catalog.Minor(running.Version) == minor {
+			return running.Version, running.Image, nil
+		}
+	}
+	return "", "", fmt.Errorf("nodes must stay at %s until the control plane is upgraded, and the Catalog has no image of it: add one", minor)
+}
+
+// older reports whether version a is below b. It is false if either is unknown.
+func older(a, b string) bool {
+	first, errA := version.ParseGeneric(a)
+	second, errB := version.ParseGeneric(b)
+	return errA == nil && errB == nil && first.LessThan(second)
+}
+
+func timeouts(n catalogv1.Nodes) rollout.Timeouts {
+	return rollout.Timeouts{
+		Token: n.TokenLifetime.Duration(), Join: n.JoinTimeout.Duration(), Startup: n.StartupTimeout.Duration(),
+		Unready: n.UnreadyTimeout.Duration(), Backoff: n.RepairBackoff.Duration(), Capacity: n.CapacityTimeout.Duration(),
+		Detach: n.DetachTimeout.Duration(), Evacuation: n.EvacuationTimeout.Duration(),
+	}
+}
+
+func (p Pool) nodeState(vm *virtv1.VirtualMachine, node *corev1.Node) *rollout.Node {
+	if node == nil {
+		return nil
+	}
+	return &rollout.Node{
+		Ready: slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+		}),
+		LacksGPUs:  p.Spec.AwaitGPUs && len(gpusOf(kubevirt.Footprint(vm))) > 0 && !advertisesGPUs(node),
+		Cordoned:   node.Spec.Unschedulable,
+		HasVolumes: len(node.Status.VolumesAttached) > 0,
+	}
+}
+
+// advertisesGPUs takes any of NVIDIA's resources, since MIG and time-slicing rename them.
+func advertisesGPUs(node *corev1.Node) bool {
+	for name, amount := range node.Status.Allocatable {
+		if strings.HasPrefix(string(name), "nvidia.com/") && amount.Sign() > 0 {
+			return true
+		}
+	}
+	return false
+}

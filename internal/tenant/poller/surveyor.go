@@ -1,0 +1,145 @@
+// Package poller asks tenants, in the background, for what is not worth a
+// watch. A tenant that answers slowly or never thus holds up no reconcile.
+package poller
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/skerry-dev/skerry/internal/tenant"
+	"github.com/skerry-dev/skerry/internal/tenant/oidc"
+)
+
+// firstRetry is the wait after a round that failed. It doubles up to the interval.
+const firstRetry = 250 * time.Millisecond
+
+// A Question says what is wanted of one tenant, beside the state of its tunnel.
+type Question struct {
+	Cluster *tenant.Cluster
+	// Wildcards asks for the host names in use under these.
+	Wildcards []string
+	// Bindings asks for the OIDC bindings. They are also listed until none is left.
+	Bindings bool
+	// Webhooks asks whether one would keep the cluster from waking.
+	Webhooks bool
+}
+
+func (q Question) equal(other Question) bool {
+	return q.Cluster == other.Cluster && slices.Equal(q.Wildcards, other.Wildcards) && q.Bindings == other.Bindings && q.Webhooks == other.Webhooks
+}
+
+// An Answer is what a tenant last said. It is shared: copy before changing.
+type Answer struct {
+	Tunnel   Tunnel
+	Hosts    []string
+	Bindings []oidc.Binding
+	// Blocker names a webhook that would keep the cluster from waking, and the remedy.
+	Blocker string
+}
+
+// A Surveyor repeats one question for each tenant. It is a source of events for
+// its controller, which it wakes only when an answer changes.
+type Surveyor struct {
+	interval time.Duration
+
+	mu      sync.Mutex
+	running context.Context //nolint:containedctx // Surveys outlive the reconcile that starts them.
+	wake    func(client.ObjectKey)
+	surveys map[client.ObjectKey]*survey
+}
+
+type survey struct {
+	question Question
+	answer   *Answer
+	stop     context.CancelFunc
+}
+
+// New returns a Surveyor that asks at the given interval once it has started.
+func New(interval time.Duration) *Surveyor {
+	return &Surveyor{interval: interval, surveys: map[client.ObjectKey]*survey{}}
+}
+
+// Start is called by the controller, before its first reconcile.
+func (s *Surveyor) Start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.running = ctx
+	s.wake = func(key client.ObjectKey) { queue.Add(reconcile.Request{NamespacedName: key}) }
+	return nil
+}
+
+// Ask returns the latest answer to q, or nil while there is none. It never waits.
+func (s *Surveyor) Ask(key client.ObjectKey, q Question) *Answer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if known := s.surveys[key]; known != nil && known.question.equal(q) {
+		return known.answer
+	}
+	s.begin(key, q, 0)
+	return nil
+}
+
+// Repeat drops an answer that a write to the tenant has outdated, and asks again.
+func (s *Surveyor) Repeat(key client.ObjectKey) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if known := s.surveys[key]; known != nil {
+		// The pause slows a fight with something in the tenant that undoes the write.
+		s.begin(key, known.question, min(time.Second, s.interval))
+	}
+}
+
+// Forget stops asking a tenant.
+func (s *Surveyor) Forget(key client.ObjectKey) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if known := s.surveys[key]; known != nil {
+		known.stop()
+		delete(s.surveys, key)
+	}
+}
+
+func (s *Surveyor) begin(key client.ObjectKey, q Question, delay time.Duration) {
+	if known := s.surveys[key]; known != nil {
+		known.stop()
+	}
+	ctx, stop := context.WithCancel(s.running)
+	s.surveys[key] = &survey{question: q, stop: stop}
+	go s.run(ctx, key, s.surveys[key], delay)
+}
+
+func (s *Surveyor) run(ctx context.Context, key client.ObjectKey, current *survey, delay time.Duration) {
+	asker, retry := &asker{Question: current.question}, firstRetry
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(delay):
+		}
+		answer := asker.ask(ctx)
+		if answer == nil {
+			delay, retry = retry, min(2*retry, s.interval)
+		} else {
+			delay, retry = s.interval, firstRetry
+		}
+		if current.question.Cluster.ReachableSince().IsZero() {
+			// Nothing was sent, so looking again soon costs nothing.
+			delay, retry = 2*firstRetry, firstRetry
+		}
+
+		s.mu.Lock()
+		changed := !reflect.DeepEqual(current.answer, answer)
+		current.answer = answer
+		s.mu.Unlock()
+		if changed && ctx.Err() == nil {
+			s.wake(key)
+		}
+	}
+}
