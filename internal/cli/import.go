@@ -11,7 +11,7 @@ import (
 
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/cli/juju"
-	"github.com/skerry-dev/skerry/internal/manifest"
+	"github.com/skerry-dev/skerry/internal/safeyaml"
 )
 
 type importCommand struct {
@@ -52,7 +52,7 @@ func (c *importCommand) Run(streams *Streams) error {
 
 // read stops one byte past the limit, which is enough to be refused.
 func (c *importCommand) read(in io.Reader) ([]byte, error) {
-	if c.File != manifest.Stdin {
+	if c.File != safeyaml.Stdin {
 		file, err := os.Open(c.File)
 		if err != nil {
 			return nil, err

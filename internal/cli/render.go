@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/skerry-dev/skerry/internal/cli/render"
-	"github.com/skerry-dev/skerry/internal/manifest"
+	"github.com/skerry-dev/skerry/internal/safeyaml"
 )
 
 type renderCommand struct {
@@ -25,7 +25,7 @@ type renderCommand struct {
 
 // Validate is called by the parser, whose errors are wrong usage.
 func (c *renderCommand) Validate() error {
-	if c.File == manifest.Stdin && c.Catalog == manifest.Stdin {
+	if c.File == safeyaml.Stdin && c.Catalog == safeyaml.Stdin {
 		return errors.New("FILE and --catalog cannot both be standard input")
 	}
 	return nil
@@ -52,7 +52,7 @@ func (c *renderCommand) Run(ctx context.Context, streams *Streams) (err error) {
 			return err
 		}
 	}
-	return manifest.Write(streams.Out, resources...)
+	return safeyaml.Write(streams.Out, resources...)
 }
 
 // compose reports every refusal of the file at once.

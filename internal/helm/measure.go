@@ -13,7 +13,7 @@ import (
 
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 
-	"github.com/skerry-dev/skerry/internal/yamlsize"
+	"github.com/skerry-dev/skerry/internal/safeyaml"
 )
 
 // Limits on an unpacked chart, with its subcharts. Helm's own limit applies to
@@ -90,7 +90,7 @@ func (a *allowance) measureFile(header *tar.Header, content io.Reader, depth int
 	case !parsed:
 		return nil
 	}
-	expanded, err := yamlsize.Of(data)
+	expanded, err := safeyaml.Of(data)
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
@@ -103,7 +103,7 @@ func (a *allowance) measureCopies(c *chart.Chart) error {
 	size := headerBytes
 	for _, file := range c.Raw {
 		if file.Name == "values.yaml" {
-			expanded, _ := yamlsize.Of(file.Data) // It has been measured without an error.
+			expanded, _ := safeyaml.Of(file.Data) // It has been measured without an error.
 			size += expanded * parsedWeight
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"github.com/skerry-dev/skerry/internal/yamlsize"
+	"github.com/skerry-dev/skerry/internal/safeyaml"
 )
 
 // Limits on a release's records.
@@ -73,7 +73,7 @@ func repeatedIn(data []byte) (int, error) {
 	}
 	repeated := 0
 	for _, p := range append(record.Hooks, record.part) {
-		size, err := yamlsize.Of([]byte(p.Manifest))
+		size, err := safeyaml.Of([]byte(p.Manifest))
 		if err != nil {
 			return 0, err
 		}

@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/skerry-dev/skerry/internal/yamlsize"
+	"github.com/skerry-dev/skerry/internal/safeyaml"
 )
 
 // MaxSize is the most bytes of a kubeconfig.
@@ -19,7 +19,7 @@ const MaxSize = 256 << 10
 
 // Load decodes a kubeconfig, whatever it sets. Its errors never quote it.
 func Load(data []byte) (*clientcmdapi.Config, error) {
-	size, err := yamlsize.Of(data)
+	size, err := safeyaml.Of(data)
 	if max(size, len(data)) > MaxSize {
 		return nil, fmt.Errorf("it is over %d KiB: keep only one cluster and user in it", MaxSize>>10)
 	}

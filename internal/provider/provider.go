@@ -23,8 +23,8 @@ import (
 
 	catalogv1alpha1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	configcontroller "github.com/skerry-dev/skerry/internal/controller/config"
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
 // Settings are the provider's flags.

@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/host"
 	"github.com/skerry-dev/skerry/internal/kubeconfig"
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
 // CredentialsKey is the key of Kamaji's admin kubeconfig that needs no role

@@ -14,7 +14,7 @@ import (
 
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
-	"github.com/skerry-dev/skerry/internal/manifest"
+	"github.com/skerry-dev/skerry/internal/safeyaml"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 	"github.com/skerry-dev/skerry/test/manifests"
 )
@@ -23,7 +23,7 @@ func TestTheHostAdmitsEveryExample(t *testing.T) {
 	t.Parallel()
 	ns := harness.Namespace(t)
 	for _, file := range manifests.Accepted(t) {
-		objects, err := manifest.ReadObjects(file, nil)
+		objects, err := safeyaml.ReadObjects(file, nil)
 		for _, object := range objects {
 			object.SetNamespace(ns.Name)
 			apply := client.ApplyConfigurationFromUnstructured(object.Unstructured)
@@ -44,12 +44,12 @@ func TestTheHostRefusesInTheWordsOfRender(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			documents, err := manifest.Parse("the file", bytes.NewReader(data))
+			documents, err := safeyaml.Parse("the file", bytes.NewReader(data))
 			if err != nil {
 				refusal.Check(t, err.Error()) // Bad YAML never leaves the client.
 				return
 			}
-			objects, err := manifest.Objects(documents)
+			objects, err := safeyaml.Objects(documents)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -23,10 +23,10 @@ import (
 	"sigs.k8s.io/yaml"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/pki"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
 	"github.com/skerry-dev/skerry/internal/host"
+	"github.com/skerry-dev/skerry/internal/scope"
 	"github.com/skerry-dev/skerry/test/apiserver"
 	"github.com/skerry-dev/skerry/test/must"
 )

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
-	"github.com/skerry-dev/skerry/internal/manifest"
+	"github.com/skerry-dev/skerry/internal/safeyaml"
 	"github.com/skerry-dev/skerry/internal/schema"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 	"github.com/skerry-dev/skerry/test/manifests"
@@ -23,7 +23,7 @@ func TestCrossplaneRenderComposesWhatSkerryRenderDoes(t *testing.T) {
 	crossplane, core := tool(t, programs.CrossplaneCLI), tool(t, programs.Crossplane)
 	addresses := map[string]string{}
 	for _, file := range manifests.Examples(t) {
-		objects, err := manifest.ReadObjects(file, nil)
+		objects, err := safeyaml.ReadObjects(file, nil)
 		check(t, err)
 		for _, object := range objects {
 			// crossplane render takes one composite, and no claim.
@@ -45,7 +45,7 @@ func TestCrossplaneRenderComposesWhatSkerryRenderDoes(t *testing.T) {
 				object.SetNamespace("default")
 			}
 			var text strings.Builder
-			check(t, manifest.Write(&text, object.Unstructured))
+			check(t, safeyaml.Write(&text, object.Unstructured))
 			composite := filepath.Join(t.TempDir(), filepath.Base(file))
 			check(t, os.WriteFile(composite, []byte(text.String()), 0o600))
 

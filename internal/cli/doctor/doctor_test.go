@@ -10,7 +10,7 @@ import (
 
 	"github.com/skerry-dev/skerry/internal/cli/doctor"
 	"github.com/skerry-dev/skerry/internal/host"
-	"github.com/skerry-dev/skerry/internal/manifest"
+	"github.com/skerry-dev/skerry/internal/safeyaml"
 	"github.com/skerry-dev/skerry/test/apiserver"
 )
 
@@ -53,7 +53,7 @@ subjects: [{kind: ServiceAccount, name: provider-skerry, namespace: default}]
 func TestEachFaultIsNamedWithARemedy(t *testing.T) {
 	server := apiserver.Start(t, apiserver.Host)
 	admin := connect(t, server.Config)
-	objects, err := manifest.ReadObjects(manifest.Stdin, strings.NewReader(faults))
+	objects, err := safeyaml.ReadObjects(safeyaml.Stdin, strings.NewReader(faults))
 	if err != nil {
 		t.Fatal(err)
 	}

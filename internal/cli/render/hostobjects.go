@@ -12,9 +12,9 @@ import (
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/controller/controlplane"
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/internal/node/workers"
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
 // HostObjects returns what the provider makes of managed resources, with its

@@ -16,7 +16,7 @@ import (
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/manifest"
+	"github.com/skerry-dev/skerry/internal/safeyaml"
 	"github.com/skerry-dev/skerry/internal/schema"
 	"github.com/skerry-dev/skerry/internal/schema/admission"
 )
@@ -27,15 +27,15 @@ type Note func(format string, args ...any)
 // Read returns the composites and claims of a file, validated and defaulted.
 // Those that need a namespace and name none get this one. Skerry's other kinds
 // are validated and then, like anyone else's, passed over with a note.
-func Read(ctx context.Context, path string, stdin io.Reader, namespace string, note Note) ([]manifest.Object, error) {
-	objects, err := manifest.ReadObjects(path, stdin)
+func Read(ctx context.Context, path string, stdin io.Reader, namespace string, note Note) ([]safeyaml.Object, error) {
+	objects, err := safeyaml.ReadObjects(path, stdin)
 	if err != nil {
 		return nil, err
 	}
 	if len(objects) == 0 {
 		return nil, fmt.Errorf("%s holds no object", path)
 	}
-	var composites []manifest.Object
+	var composites []safeyaml.Object
 	var refusals []error
 	positions := map[string]string{}
 	for _, object := range objects {
@@ -57,7 +57,7 @@ func Read(ctx context.Context, path string, stdin io.Reader, namespace string, n
 				refusals = append(refusals, fmt.Errorf("%s: %s %q would overwrite the one at %s: rename or remove one", object.Position, kind.Kind, object.GetName(), first))
 			}
 			positions[id] = object.Position
-			composites = append(composites, manifest.Object{Unstructured: admitted, Position: object.Position})
+			composites = append(composites, safeyaml.Object{Unstructured: admitted, Position: object.Position})
 		}
 	}
 	return composites, errors.Join(refusals...)
@@ -65,11 +65,11 @@ func Read(ctx context.Context, path string, stdin io.Reader, namespace string, n
 
 // ReadCatalog returns the one Catalog of a file, validated.
 func ReadCatalog(ctx context.Context, path string, stdin io.Reader) (*unstructured.Unstructured, error) {
-	objects, err := manifest.ReadObjects(path, stdin)
+	objects, err := safeyaml.ReadObjects(path, stdin)
 	if err != nil {
 		return nil, err
 	}
-	objects = slices.DeleteFunc(objects, func(o manifest.Object) bool {
+	objects = slices.DeleteFunc(objects, func(o safeyaml.Object) bool {
 		return o.GetKind() != catalogv1.Kind || o.GroupVersionKind().Group != catalogv1.GroupVersion.Group
 	})
 	if len(objects) != 1 {

@@ -17,9 +17,9 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
 	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/scope"
 	"github.com/skerry-dev/skerry/test/apiserver"
 	"github.com/skerry-dev/skerry/test/must"
 )

@@ -17,10 +17,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
 	"github.com/skerry-dev/skerry/internal/helm"
 	"github.com/skerry-dev/skerry/internal/helm/source"
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
 // maxClients is how many targets keep a client, with its list of kinds.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/host/claims"
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
 // claimOf returns an Addon's entry in the ledger. The ledger holds one set of

@@ -14,10 +14,10 @@ import (
 
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/helm"
 	"github.com/skerry-dev/skerry/internal/helm/inputs"
 	"github.com/skerry-dev/skerry/internal/helm/source"
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
 func hasContent(a scope.Addon) bool {

@@ -24,8 +24,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/dev/pack"
+	"github.com/skerry-dev/skerry/internal/scope"
 	"github.com/skerry-dev/skerry/internal/tenant"
 )
 

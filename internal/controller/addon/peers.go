@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
 // addonsOn returns the Addons of both scopes that have a target. They are the

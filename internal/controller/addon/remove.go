@@ -13,8 +13,8 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/helm/inputs"
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
 const (

@@ -10,11 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/helm"
 	"github.com/skerry-dev/skerry/internal/helm/inputs"
 	"github.com/skerry-dev/skerry/internal/helm/manifest"
 	"github.com/skerry-dev/skerry/internal/helm/values"
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
 const defaultTimeout = 5 * time.Minute

@@ -12,8 +12,8 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/planner/autoscale"
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
 // Placed pods are not watched, so a cluster that could shrink is read every

@@ -12,12 +12,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 	"github.com/skerry-dev/skerry/internal/node/workers"
 	"github.com/skerry-dev/skerry/internal/planner/autoscale"
 	"github.com/skerry-dev/skerry/internal/planner/gpushare"
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
 // groupOf describes a pool, and its next node, from its spec and status alone.

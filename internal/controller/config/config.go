@@ -15,8 +15,8 @@ import (
 
 	clusterinfra "github.com/skerry-dev/skerry/apis/infra/cluster/v1alpha1"
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
 // Setup adds the controllers that count the users of a scope's provider configs.

@@ -23,12 +23,12 @@ import (
 
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
 	"github.com/skerry-dev/skerry/internal/host"
 	"github.com/skerry-dev/skerry/internal/host/claims"
 	"github.com/skerry-dev/skerry/internal/host/kamaji"
 	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/scope"
 	"github.com/skerry-dev/skerry/internal/tenant"
 	"github.com/skerry-dev/skerry/internal/tenant/poller"
 )

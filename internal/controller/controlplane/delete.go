@@ -18,9 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/host/claims"
 	"github.com/skerry-dev/skerry/internal/host/kamaji"
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
 // LabelRetainedFrom marks a volume that outlived its cluster. It holds the control plane's name.

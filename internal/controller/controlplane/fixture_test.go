@@ -27,10 +27,10 @@ import (
 	"sigs.k8s.io/yaml"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/pki"
 	"github.com/skerry-dev/skerry/internal/host/kamaji"
+	"github.com/skerry-dev/skerry/internal/scope"
 	"github.com/skerry-dev/skerry/test/apiserver"
 	"github.com/skerry-dev/skerry/test/must"
 )

@@ -13,10 +13,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/host/claims"
 	"github.com/skerry-dev/skerry/internal/host/network"
 	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
 // askedHosts returns the names that a cluster wants, its API's included, and

@@ -13,12 +13,12 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/host"
 	"github.com/skerry-dev/skerry/internal/host/cloudprovider"
 	"github.com/skerry-dev/skerry/internal/host/kamaji"
 	"github.com/skerry-dev/skerry/internal/host/network"
 	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
 const (

@@ -13,9 +13,9 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/host"
 	"github.com/skerry-dev/skerry/internal/host/gpu"
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
 // An external is one GPUDevice's hold on its host.

@@ -19,10 +19,10 @@ import (
 
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
 	"github.com/skerry-dev/skerry/internal/host"
 	"github.com/skerry-dev/skerry/internal/host/gpu"
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
 // countDelay folds changes of the counts, each of which wakes every GPUDevice.

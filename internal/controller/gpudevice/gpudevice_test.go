@@ -27,10 +27,10 @@ import (
 
 	clusterinfra "github.com/skerry-dev/skerry/apis/infra/cluster/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
 	"github.com/skerry-dev/skerry/internal/host"
 	"github.com/skerry-dev/skerry/internal/host/gpu"
+	"github.com/skerry-dev/skerry/internal/scope"
 	"github.com/skerry-dev/skerry/test/apiserver"
 	"github.com/skerry-dev/skerry/test/must"
 )

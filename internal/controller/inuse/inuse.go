@@ -22,8 +22,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
 // Name is the EnvironmentConfig's name. Its data has a summary for each scope.

@@ -20,9 +20,9 @@ import (
 
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/controller/nodepool"
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
 	"github.com/skerry-dev/skerry/internal/host"
+	"github.com/skerry-dev/skerry/internal/scope"
 	"github.com/skerry-dev/skerry/test/apiserver"
 )
 

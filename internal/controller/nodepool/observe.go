@@ -16,13 +16,13 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/host"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 	"github.com/skerry-dev/skerry/internal/node/workers"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
+	"github.com/skerry-dev/skerry/internal/scope"
 	"github.com/skerry-dev/skerry/internal/tenant"
 )
 

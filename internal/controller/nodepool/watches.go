@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/skerry-dev/skerry/internal/controller/scope"
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
 func controlPlaneChanged() predicate.Predicate {

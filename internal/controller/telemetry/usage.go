@@ -18,11 +18,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
 	"github.com/skerry-dev/skerry/internal/host"
 	"github.com/skerry-dev/skerry/internal/host/gpu"
 	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
 // Setup adds the collectors, and the controller that feeds the meter. Each

@@ -16,7 +16,7 @@ import (
 	"helm.sh/helm/v4/pkg/engine"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/skerry-dev/skerry/internal/manifest"
+	"github.com/skerry-dev/skerry/internal/safeyaml"
 )
 
 // Folder is the chart's place in a source tree.
@@ -52,7 +52,7 @@ func RenderFolder(folder, namespace string, values map[string]any) ([]*unstructu
 		if path.Ext(file) != ".yaml" {
 			continue
 		}
-		objects, err := manifest.ReadObjects(manifest.Stdin, strings.NewReader(files[file]))
+		objects, err := safeyaml.ReadObjects(safeyaml.Stdin, strings.NewReader(files[file]))
 		if err != nil {
 			return nil, fmt.Errorf("cannot read %s: %w", file, err)
 		}

@@ -13,7 +13,7 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
-	"github.com/skerry-dev/skerry/internal/yamlsize"
+	"github.com/skerry-dev/skerry/internal/safeyaml"
 )
 
 // Limits on one release's manifest.
@@ -58,7 +58,7 @@ func toJSON(doc []byte) ([]byte, error) {
 	if len(doc) > MaxObjectBytes {
 		return nil, fmt.Errorf("it is larger than the limit of %d MiB", MaxObjectBytes>>20)
 	}
-	if err := yamlsize.Check(doc, MaxObjectBytes); err != nil {
+	if err := safeyaml.Check(doc, MaxObjectBytes); err != nil {
 		return nil, err
 	}
 	return yaml.YAMLToJSON(doc)

@@ -10,7 +10,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/skerry-dev/skerry/internal/yamlsize"
+	"github.com/skerry-dev/skerry/internal/safeyaml"
 )
 
 // maxParsedBytes bounds what is parsed of an index, which takes some thirty
@@ -65,8 +65,8 @@ func find(data []byte, chart Chart) (indexEntry, error) {
 	if len(data) > maxParsedBytes {
 		return indexEntry{}, fmt.Errorf("index.yaml has no entry for it within the limit of %d MiB", maxParsedBytes>>20)
 	}
-	err := yamlsize.Check(data, maxParsedBytes)
-	if errors.Is(err, yamlsize.ErrTooLarge) {
+	err := safeyaml.Check(data, maxParsedBytes)
+	if errors.Is(err, safeyaml.ErrTooLarge) {
 		return indexEntry{}, fmt.Errorf("index.yaml: %w", err)
 	}
 	var idx index

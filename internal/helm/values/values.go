@@ -13,7 +13,7 @@ import (
 
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/skerry-dev/skerry/internal/yamlsize"
+	"github.com/skerry-dev/skerry/internal/safeyaml"
 )
 
 // Limits on one set of values.
@@ -36,7 +36,7 @@ func Parse(data []byte) (Values, error) {
 	if len(data) > MaxBytes {
 		return nil, fmt.Errorf("values are %d bytes, over the limit of %d KiB", len(data), MaxBytes>>10)
 	}
-	if err := yamlsize.Check(data, maxExpandedBytes); errors.Is(err, yamlsize.ErrTooLarge) {
+	if err := safeyaml.Check(data, maxExpandedBytes); errors.Is(err, safeyaml.ErrTooLarge) {
 		return nil, fmt.Errorf("values expand to more than %d KiB: use fewer YAML aliases", maxExpandedBytes>>10)
 	} else if err != nil {
 		return nil, errSyntax

@@ -6,8 +6,8 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
 // An Inventory is what offers and takes a host's GPUs. Instances are all of

@@ -12,8 +12,8 @@ import (
 
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/controller/scope"
 	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
 func TestEachGPUIsCountedOnce(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/controller/scope"
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
 // A Report has a row for each model that is offered or asked for, by name.

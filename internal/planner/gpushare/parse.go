@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/skerry-dev/skerry/internal/yamlsize"
+	"github.com/skerry-dev/skerry/internal/safeyaml"
 )
 
 // migKey is the one key that NVIDIA's MIG manager reads from its ConfigMap.
@@ -117,7 +117,7 @@ func parseEntry(text string) (Slicing, error) {
 
 // decode allows aliases no more room than a ConfigMap has.
 func decode(text string, into any) error {
-	if err := yamlsize.Check([]byte(text), corev1.MaxSecretSize); err != nil {
+	if err := safeyaml.Check([]byte(text), corev1.MaxSecretSize); err != nil {
 		return err
 	}
 	return yaml.Unmarshal([]byte(text), into)

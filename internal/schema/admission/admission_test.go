@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
-	"github.com/skerry-dev/skerry/internal/manifest"
+	"github.com/skerry-dev/skerry/internal/safeyaml"
 	"github.com/skerry-dev/skerry/internal/schema/admission"
 	"github.com/skerry-dev/skerry/test/apiserver"
 	"github.com/skerry-dev/skerry/test/manifests"
@@ -38,7 +38,7 @@ func TestOfflineAdmissionAgreesWithAnAPIServer(t *testing.T) {
 		files = append(files, refusal.Path)
 	}
 	for _, file := range files {
-		objects, err := manifest.ReadObjects(file, nil)
+		objects, err := safeyaml.ReadObjects(file, nil)
 		if err != nil {
 			continue // Bad YAML reaches neither.
 		}
@@ -134,7 +134,7 @@ func causes(err error) []string {
 func TestEveryKindHasAnExample(t *testing.T) {
 	shown := map[string]bool{}
 	for _, file := range manifests.Examples(t) {
-		objects, err := manifest.ReadObjects(file, nil)
+		objects, err := safeyaml.ReadObjects(file, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -10,7 +10,7 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skerry-dev/skerry/internal/manifest"
+	"github.com/skerry-dev/skerry/internal/safeyaml"
 )
 
 // Apply applies objects on the server's side, in order.
@@ -26,7 +26,7 @@ func Apply(ctx context.Context, c client.Client, objects ...*unstructured.Unstru
 
 // ApplyYAML applies each document of a manifest.
 func ApplyYAML(ctx context.Context, c client.Client, text string) error {
-	objects, err := manifest.ReadObjects(manifest.Stdin, strings.NewReader(text))
+	objects, err := safeyaml.ReadObjects(safeyaml.Stdin, strings.NewReader(text))
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package manifest
+package safeyaml
 
 import (
 	"fmt"

@@ -1,7 +1,7 @@
-// Package manifest reads YAML and JSON files as people save them: with any line
+// Package safeyaml reads YAML and JSON files as people save them: with any line
 // ending, a byte-order mark, comments, anchors and several documents. Values
 // come out as kubectl would send them.
-package manifest
+package safeyaml
 
 import (
 	"bytes"

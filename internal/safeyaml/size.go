@@ -1,10 +1,4 @@
-// Package yamlsize tells how large YAML is once its aliases are written out,
-// without writing them out.
-//
-// The parsers limit how many nodes aliases may add, but not how many bytes: one
-// long string and many aliases of it turn kilobytes into gigabytes of JSON. So
-// YAML that a team or a tenant wrote is measured here before it is decoded.
-package yamlsize
+package safeyaml
 
 import (
 	"bytes"
@@ -15,6 +9,10 @@ import (
 
 	"go.yaml.in/yaml/v3"
 )
+
+// The parsers limit how many nodes aliases may add, but not how many bytes: one
+// long string and many aliases of it turn kilobytes into gigabytes of JSON. So
+// YAML that a team or a tenant wrote is measured here before it is decoded.
 
 // endless is past every limit, and far from overflowing.
 const endless = 1 << 30

@@ -1,4 +1,4 @@
-package yamlsize_test
+package safeyaml_test
 
 import (
 	"errors"
@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/skerry-dev/skerry/internal/yamlsize"
+	"github.com/skerry-dev/skerry/internal/safeyaml"
 )
 
 const limit = 64 << 10
@@ -32,20 +32,20 @@ func TestWhatAliasesRepeatCounts(t *testing.T) {
 	}{
 		"a few aliases":          {repeated(60), nil},
 		"text like an alias":     {"run: a &b *c", nil},
-		"a few too many":         {repeated(64), yamlsize.ErrTooLarge},
-		"over several documents": {repeated(32) + "---\n" + repeated(32), yamlsize.ErrTooLarge},
-		"aliases of aliases":     {doubling, yamlsize.ErrTooLarge},
-		"an anchor in itself":    {"a: &a [*a]", yamlsize.ErrTooLarge},
-		"UTF-16":                 {utf16, yamlsize.ErrTooLarge},
+		"a few too many":         {repeated(64), safeyaml.ErrTooLarge},
+		"over several documents": {repeated(32) + "---\n" + repeated(32), safeyaml.ErrTooLarge},
+		"aliases of aliases":     {doubling, safeyaml.ErrTooLarge},
+		"an anchor in itself":    {"a: &a [*a]", safeyaml.ErrTooLarge},
+		"UTF-16":                 {utf16, safeyaml.ErrTooLarge},
 	} {
-		if err := yamlsize.Check([]byte(c.text), limit); !errors.Is(err, c.want) {
+		if err := safeyaml.Check([]byte(c.text), limit); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
 	}
 }
 
 func TestWhatCannotBeMeasuredIsRefused(t *testing.T) {
-	if err := yamlsize.Check([]byte(repeated(1)+"c: [unclosed"), limit); err == nil {
+	if err := safeyaml.Check([]byte(repeated(1)+"c: [unclosed"), limit); err == nil {
 		t.Error("broken YAML with aliases passed")
 	}
 }
