@@ -40,7 +40,7 @@ func (h *holding[T]) halfEmpty() bool {
 
 // apply takes in a watch event, and reports whether it is worth waking anyone
 // for. A heartbeat is not, and neither is an object that is out of view.
-func (h *holding[T]) apply(change watch.EventType, item T) (news bool) {
+func (h *holding[T]) apply(change watch.EventType, item T) (significant bool) {
 	old, known := h.objects[keyOf(item)]
 	if change == watch.Deleted {
 		h.remove(item)
@@ -49,11 +49,11 @@ func (h *holding[T]) apply(change watch.EventType, item T) (news bool) {
 	if known {
 		version := item.GetResourceVersion()
 		item.SetResourceVersion(old.GetResourceVersion())
-		news = !equality.Semantic.DeepEqual(old, item)
+		significant = !equality.Semantic.DeepEqual(old, item)
 		item.SetResourceVersion(version)
 	}
 	wasPartial := h.partial
 	h.put(item)
 	_, held := h.objects[keyOf(item)]
-	return news || held != known || h.partial != wasPartial
+	return significant || held != known || h.partial != wasPartial
 }

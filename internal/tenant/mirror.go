@@ -143,10 +143,10 @@ func (m *mirror[T]) follow(ctx context.Context, version string) {
 		}
 		m.trim(item)
 		m.mu.Lock()
-		news := m.held.apply(event.Type, item)
+		significant := m.held.apply(event.Type, item)
 		refill := m.held.partial && m.held.halfEmpty()
 		m.mu.Unlock()
-		if news {
+		if significant {
 			m.changed()
 		}
 		if refill {

@@ -180,10 +180,10 @@ func TestOnlyNewsWakesControllers(t *testing.T) {
 	}
 	h := &holding[*corev1.Node]{objects: map[string]*corev1.Node{}, limit: 1}
 	for _, step := range []struct {
-		what   string
-		change watch.EventType
-		node   *corev1.Node
-		news   bool
+		what        string
+		change      watch.EventType
+		node        *corev1.Node
+		significant bool
 	}{
 		{"a new node", watch.Added, node("a", "1", "True"), true},
 		{"a heartbeat", watch.Modified, node("a", "2", "True"), false},
@@ -193,8 +193,8 @@ func TestOnlyNewsWakesControllers(t *testing.T) {
 		{"its deletion", watch.Deleted, node("c", "6", "True"), false},
 		{"the deletion of one in view", watch.Deleted, node("a", "7", "False"), true},
 	} {
-		if got := h.apply(step.change, step.node); got != step.news {
-			t.Errorf("%s: news is %t", step.what, got)
+		if got := h.apply(step.change, step.node); got != step.significant {
+			t.Errorf("%s: significant is %t", step.what, got)
 		}
 		if held := h.objects["/"+step.node.Name]; held != nil && held.ResourceVersion != step.node.ResourceVersion {
 			t.Errorf("%s: holds a stale version, on which writes would conflict", step.what)

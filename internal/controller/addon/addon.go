@@ -65,7 +65,7 @@ func (c *Controller) Setup(mgr manager.Manager, o setup.Options, s scope.Scope) 
 	connect := func(context.Context, scope.Addon) (managed.TypedExternalClient[scope.Addon], error) {
 		return &external{Controller: c}, nil
 	}
-	b, reconciler := setup.Managed(mgr, o, s, s.Addons, managed.TypedExternalConnectorFn[scope.Addon](connect), news,
+	b, reconciler := setup.Managed(mgr, o, s, s.Addons, managed.TypedExternalConnectorFn[scope.Addon](connect), significant,
 		managed.WithInitializers()) // It has no name on the host.
 	b = b.Watches(s.Addons.New(), c.queues[s.ClusterScoped], builder.WithPredicates(resource.DesiredStateChanged()))
 	if err := c.watch(mgr, b, s); err != nil {

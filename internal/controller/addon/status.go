@@ -73,8 +73,8 @@ func (c *Controller) report(ctx context.Context, a scope.Addon, v verdict, nodes
 	}
 }
 
-// news is all but the way from one state of waiting to another.
-func news(stored, updated scope.Addon) bool {
+// significant is all but the way from one state of waiting to another.
+func significant(stored, updated scope.Addon) bool {
 	before, after := *stored.Observation(), *updated.Observation()
 	underWay := []infra.AddonState{infra.AddonWaiting, infra.AddonApplying, infra.AddonStarting}
 	if slices.Contains(underWay, before.State) && slices.Contains(underWay, after.State) {

@@ -57,7 +57,7 @@ func (r *reconciler) watch(mgr manager.Manager) error {
 	itself := func(_ context.Context, key client.ObjectKey) []reconcile.Request {
 		return []reconcile.Request{{NamespacedName: key}}
 	}
-	turnstile := o.Turnstile(r, func(_ context.Context, request reconcile.Request) client.ObjectKey { return request.NamespacedName })
+	limiter := o.LimitPerTenant(r, func(_ context.Context, request reconcile.Request) client.ObjectKey { return request.NamespacedName })
 	return builder.ControllerManagedBy(mgr).
 		Named("autoscaler-"+s.Name).
 		WithOptions(o.ControllerOptions()).
@@ -68,8 +68,8 @@ func (r *reconciler) watch(mgr manager.Manager) error {
 		WatchesRawSource(o.Hosts.Watch(host.Owned, &virtv1.VirtualMachine{}, s.ControlPlanes.ByHostLabel(kube, names.LabelControlPlane))).
 		WatchesRawSource(o.Tenants.Watch(s, tenant.Nodes, itself)).
 		WatchesRawSource(o.Tenants.Watch(s, tenant.UnscheduledPods, itself)).
-		WatchesRawSource(turnstile).
-		Complete(turnstile)
+		WatchesRawSource(limiter).
+		Complete(limiter)
 }
 
 var gpuSharingChanged = setup.Changed(func(old, addon scope.Addon) bool {

@@ -33,15 +33,15 @@ import (
 	"github.com/skerry-dev/skerry/internal/tenant/poller"
 )
 
-// Setup returns the ControlPlane controller. It surveys each tenant at the given interval.
-func Setup(surveyInterval time.Duration) setup.Controller {
+// Setup returns the ControlPlane controller. It polls each tenant at the given interval.
+func Setup(pollInterval time.Duration) setup.Controller {
 	addons := &relay{}
 	return func(mgr manager.Manager, o setup.Options, s scope.Scope) error {
 		kube := mgr.GetClient()
 		shared := external{
 			Options: o, scope: s, kube: kube,
-			surveys: poller.New(surveyInterval),
-			events:  setup.NewRecorder(mgr, "controlplane-"+s.Name),
+			polls:  poller.New(pollInterval),
+			events: setup.NewRecorder(mgr, "controlplane-"+s.Name),
 		}
 		connect := func(ctx context.Context, cp scope.ControlPlane) (managed.TypedExternalClient[scope.ControlPlane], error) {
 			e := shared
@@ -52,7 +52,7 @@ func Setup(surveyInterval time.Duration) setup.Controller {
 			e.home, err = o.Hosts.Own()
 			return &e, err
 		}
-		b, reconciler := setup.Managed(mgr, o, s, s.ControlPlanes, managed.TypedExternalConnectorFn[scope.ControlPlane](connect), news)
+		b, reconciler := setup.Managed(mgr, o, s, s.ControlPlanes, managed.TypedExternalConnectorFn[scope.ControlPlane](connect), significant)
 
 		owner := s.ControlPlanes.ByHostLabel(kube, names.LabelControlPlane)
 		for _, kind := range []client.Object{&kamaji.TenantControlPlane{}, &corev1.Secret{}} {
@@ -66,7 +66,7 @@ func Setup(surveyInterval time.Duration) setup.Controller {
 			WatchesRawSource(o.Hosts.Watch(host.Owned, &virtv1.VirtualMachineInstance{}, owner, addressChanged)).
 			WatchesRawSource(o.Hosts.Watch(host.Owned, &corev1.ConfigMap{}, claimants(kube, s), isLedger)).
 			WatchesRawSource(o.Tenants.Watch(s, tenant.Nodes, routers(kube, s))).
-			WatchesRawSource(shared.surveys).
+			WatchesRawSource(shared.polls).
 			Watches(s.ControlPlanes.New(), shared.forgetOnDelete()).
 			Watches(s.NodePools.New(), scope.ToControlPlane(), builder.WithPredicates(cameOrWent)).
 			Watches(s.Addons.New(), addons.handler()).

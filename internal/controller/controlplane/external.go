@@ -30,10 +30,10 @@ const recheck = 2 * time.Second
 // An external serves one reconcile of one ControlPlane.
 type external struct {
 	setup.Options
-	scope   scope.Scope
-	kube    client.Client
-	surveys *poller.Surveyor
-	events  event.Recorder
+	scope  scope.Scope
+	kube   client.Client
+	polls  *poller.Poller
+	events event.Recorder
 
 	// home is the cluster that Crossplane runs in, where kubeconfigs are
 	// published. Unless the host is a separate one, the two are the same.
@@ -96,7 +96,7 @@ func (e *external) bind(ctx context.Context, cp scope.ControlPlane) error {
 	if e.plan.bindings.None() {
 		return nil
 	}
-	defer e.surveys.Repeat(client.ObjectKeyFromObject(cp))
+	defer e.polls.Repeat(client.ObjectKeyFromObject(cp))
 	if err := oidc.Apply(ctx, e.seen.tenant.Clientset, e.plan.bindings); err != nil {
 		return fmt.Errorf("cannot bind controlPlane.oidc.groups: %w", err)
 	}
@@ -107,7 +107,7 @@ func (e *external) Disconnect(context.Context) error { return nil }
 
 // forget ends everything that talks to a tenant.
 func (e *external) forget(key client.ObjectKey) {
-	e.surveys.Forget(key)
+	e.polls.Forget(key)
 	e.Tenants.Forget(key)
 }
 

@@ -184,7 +184,7 @@ func (e *external) observeTenant(ctx context.Context, cp scope.ControlPlane, s *
 
 	_, granted := s.grantedHosts()
 	_, wish, _ := s.wish()
-	s.survey = e.surveys.Ask(key, poller.Question{
+	s.survey = e.polls.Ask(key, poller.Question{
 		Cluster:   s.tenant,
 		Wildcards: slices.DeleteFunc(granted, func(name string) bool { return !network.IsWildcard(name) }),
 		Bindings:  s.spec.OIDC != nil,

@@ -94,7 +94,7 @@ func decide(s *snapshot) (*plan, error) {
 }
 
 // wish returns what the hibernation spec asks for, and the record that says since when it has been in force.
-func (s *snapshot) wish() (record, hibernation.Wish, error) {
+func (s *snapshot) wish() (record, hibernation.DesiredPower, error) {
 	r := s.record
 	if len(s.spec.Hibernation.Schedules) == 0 {
 		r.hibernation = ""
@@ -106,7 +106,7 @@ func (s *snapshot) wish() (record, hibernation.Wish, error) {
 }
 
 func (p *plan) decidePower(s *snapshot) {
-	var wish hibernation.Wish
+	var wish hibernation.DesiredPower
 	var err error
 	if p.record, wish, err = s.wish(); err != nil {
 		p.obstacles = append(p.obstacles, err.Error())

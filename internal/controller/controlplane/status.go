@@ -55,8 +55,8 @@ func report(cp scope.ControlPlane, s *snapshot, p *plan) {
 	status.Warnings = warnings(s, p, tunnel)
 }
 
-// news is what pools and Addons act on. They wait for a first start to end.
-func news(stored, updated scope.ControlPlane) bool {
+// significant is what pools and Addons act on. They wait for a first start to end.
+func significant(stored, updated scope.ControlPlane) bool {
 	before, after := *stored.Observation(), *updated.Observation()
 	after.Warnings, after.Pending = before.Warnings, before.Pending
 	starting := before.Version == "" && after.Version == "" && !after.Serving && !after.Power.Hibernating()

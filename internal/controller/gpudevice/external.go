@@ -78,7 +78,7 @@ func (e *external) observeDeleted(ctx context.Context, device scope.GPUDevice) (
 
 func (e *external) count(ctx context.Context, device scope.GPUDevice) error {
 	model := device.Parameters().Model
-	inventory, err := gpu.Survey(ctx, e.host.Shared)
+	inventory, err := gpu.ReadInventory(ctx, e.host.Shared)
 	if err != nil {
 		return err
 	}

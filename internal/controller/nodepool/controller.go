@@ -34,7 +34,7 @@ import (
 func Setup(mgr manager.Manager, o setup.Options, s scope.Scope) error {
 	kube, pools := mgr.GetClient(), s.NodePools
 	c := &controller{Options: o, scope: s, kube: kube, live: mgr.GetAPIReader(), events: setup.NewRecorder(mgr, "nodepool-"+s.Name)}
-	b, reconciler := setup.Managed(mgr, o, s, pools, c, news)
+	b, reconciler := setup.Managed(mgr, o, s, pools, c, significant)
 
 	return b.
 		Watches(s.ControlPlanes.New(), pools.ByControlPlane(kube), builder.WithPredicates(controlPlaneChanged())).

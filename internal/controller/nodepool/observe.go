@@ -216,7 +216,7 @@ func (p *pass) findUndressed(machines []rollout.Machine) {
 			continue
 		}
 		registered := p.world.Fleet.VMs[i].Annotations[kubevirt.AnnotationRegisters]
-		if node := p.pool.Dress(p.world.NodeOf(m.Name), registered); node != nil {
+		if node := p.pool.SyncNode(p.world.NodeOf(m.Name), registered); node != nil {
 			p.undressed = append(p.undressed, node)
 		}
 	}

@@ -27,8 +27,8 @@ func (p *pass) report() {
 	}
 }
 
-// news is what the autoscaler acts on.
-func news(stored, updated scope.NodePool) bool {
+// significant is what the autoscaler acts on.
+func significant(stored, updated scope.NodePool) bool {
 	before, after := stored.Observation(), updated.Observation()
 	return before.Desired != after.Desired || before.Waiting != after.Waiting
 }

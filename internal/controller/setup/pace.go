@@ -32,14 +32,14 @@ const (
 	forgetAfter = time.Hour
 )
 
-// News reports whether a status differs in something that a controller acts on.
-type News[T resource.Managed] func(stored, updated T) bool
+// Significant reports whether a status differs in something that a controller acts on.
+type Significant[T resource.Managed] func(stored, updated T) bool
 
 // A pacer spaces out the reports of mere progress by composed resources. All
-// other changes of status are news, which is never held back.
+// other changes of status are significant, which is never held back.
 type pacer[T resource.Managed] struct {
-	clock clock.PassiveClock
-	news  News[T]
+	clock       clock.PassiveClock
+	significant Significant[T]
 
 	mu sync.Mutex
 	// allowances are keyed by the composite's UID, and turns by the child's.
@@ -53,14 +53,14 @@ type turn struct {
 	booked bool
 }
 
-func newPacer[T resource.Managed](c clock.PassiveClock, news News[T]) *pacer[T] {
-	return &pacer[T]{clock: c, news: news, allowances: cache.NewExpiring(), turns: cache.NewExpiring()}
+func newPacer[T resource.Managed](c clock.PassiveClock, significant Significant[T]) *pacer[T] {
+	return &pacer[T]{clock: c, significant: significant, allowances: cache.NewExpiring(), turns: cache.NewExpiring()}
 }
 
 func (p *pacer[T]) hold(before, after client.Object) time.Duration {
 	stored, updated := before.(T), after.(T)
 	composite := metav1.GetControllerOf(updated)
-	if composite == nil || meta.WasDeleted(updated) || verdictChanged(stored, updated) || p.news(stored, updated) {
+	if composite == nil || meta.WasDeleted(updated) || verdictChanged(stored, updated) || p.significant(stored, updated) {
 		return 0
 	}
 	p.mu.Lock()

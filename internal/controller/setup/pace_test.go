@@ -40,15 +40,15 @@ func TestOnlyMereProgressIsHeldBack(t *testing.T) {
 		change func(stored, updated *infra.NodePool)
 		want   time.Duration
 	}{
-		"another message":      {func(_, _ *infra.NodePool) {}, settle},
-		"a new resource's":     {func(_, p *infra.NodePool) { p.CreationTimestamp.Time = start.Add(-time.Second) }, youth - time.Second},
-		"a first report":       {func(stored, _ *infra.NodePool) { stored.Status.Conditions = nil }, 0},
-		"ready":                {func(_, p *infra.NodePool) { p.SetConditions(xpv2.Available()) }, 0},
-		"a new generation":     {func(_, p *infra.NodePool) { p.SetConditions(xpv2.Unavailable().WithObservedGeneration(2)) }, 0},
-		"an error":             {func(_, p *infra.NodePool) { p.SetConditions(xpv2.ReconcileError(errors.New("refused"))) }, 0},
-		"the kind's own news":  {func(_, p *infra.NodePool) { p.Observation().Desired++ }, 0},
-		"a deletion":           {func(_, p *infra.NodePool) { p.DeletionTimestamp = new(metav1.Now()) }, 0},
-		"part of no composite": {func(_, p *infra.NodePool) { p.OwnerReferences = nil }, 0},
+		"another message":            {func(_, _ *infra.NodePool) {}, settle},
+		"a new resource's":           {func(_, p *infra.NodePool) { p.CreationTimestamp.Time = start.Add(-time.Second) }, youth - time.Second},
+		"a first report":             {func(stored, _ *infra.NodePool) { stored.Status.Conditions = nil }, 0},
+		"ready":                      {func(_, p *infra.NodePool) { p.SetConditions(xpv2.Available()) }, 0},
+		"a new generation":           {func(_, p *infra.NodePool) { p.SetConditions(xpv2.Unavailable().WithObservedGeneration(2)) }, 0},
+		"an error":                   {func(_, p *infra.NodePool) { p.SetConditions(xpv2.ReconcileError(errors.New("refused"))) }, 0},
+		"the kind's own significant": {func(_, p *infra.NodePool) { p.Observation().Desired++ }, 0},
+		"a deletion":                 {func(_, p *infra.NodePool) { p.DeletionTimestamp = new(metav1.Now()) }, 0},
+		"part of no composite":       {func(_, p *infra.NodePool) { p.OwnerReferences = nil }, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			pacer, _ := poolPacer()

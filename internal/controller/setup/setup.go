@@ -58,7 +58,7 @@ func (o Options) ControllerOptions() controller.Options {
 // watches to the builder, and completes it with the reconciler.
 func Managed[T resource.Managed](
 	mgr manager.Manager, o Options, s scope.Scope, kind scope.Kind[T],
-	connector managed.TypedExternalConnector[T], news News[T], extra ...managed.ReconcilerOption,
+	connector managed.TypedExternalConnector[T], significant Significant[T], extra ...managed.ReconcilerOption,
 ) (*builder.Builder, reconcile.Reconciler) {
 	name := strings.ToLower(kind.GVK.Kind) + "-" + s.Name
 	kube := mgr.GetClient()
@@ -80,8 +80,8 @@ func Managed[T resource.Managed](
 		})),
 	}, extra...)
 
-	reconciler := withDeadlines(managed.NewReconciler(paced(mgr, newPacer(o.Clock, news)), resource.ManagedKind(kind.GVK), options...))
-	turnstile := o.Turnstile(reconciler, func(ctx context.Context, request reconcile.Request) client.ObjectKey {
+	reconciler := withDeadlines(managed.NewReconciler(paced(mgr, newPacer(o.Clock, significant)), resource.ManagedKind(kind.GVK), options...))
+	limiter := o.LimitPerTenant(reconciler, func(ctx context.Context, request reconcile.Request) client.ObjectKey {
 		if m, err := kind.Get(ctx, kube, request.NamespacedName); err == nil && scope.LinkOf(m) != nil {
 			return scope.ControlPlaneKey(m)
 		}
@@ -91,7 +91,7 @@ func Managed[T resource.Managed](
 		Named(name).
 		WithOptions(o.ControllerOptions()).
 		For(kind.New(), builder.WithPredicates(resource.DesiredStateChanged())).
-		WatchesRawSource(turnstile), turnstile
+		WatchesRawSource(limiter), limiter
 }
 
 // nameOnHost stores the derived host name as the external name.

@@ -56,8 +56,8 @@ func (e *Editor) Edit(ctx context.Context, host client.Client, change func(*Perm
 	})
 }
 
-// Survey reads a host's Nodes and instances. They must not be changed.
-func Survey(ctx context.Context, host client.Reader) (Inventory, error) {
+// ReadInventory reads a host's Nodes and instances. They must not be changed.
+func ReadInventory(ctx context.Context, host client.Reader) (Inventory, error) {
 	nodes, instances := &corev1.NodeList{}, &virtv1.VirtualMachineInstanceList{}
 	if err := host.List(ctx, nodes, client.UnsafeDisableDeepCopy); err != nil {
 		return Inventory{}, fmt.Errorf("cannot list the host's Nodes: %w", err)

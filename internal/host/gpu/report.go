@@ -33,7 +33,7 @@ type Row struct {
 
 // HostReport counts a whole host. It takes an admin's rights.
 func HostReport(ctx context.Context, host client.Reader) (Report, error) {
-	inventory, err := Survey(ctx, host)
+	inventory, err := ReadInventory(ctx, host)
 	if err != nil {
 		return nil, err
 	}

@@ -73,9 +73,9 @@ func (c claims) String() string {
 	return string(encoded)
 }
 
-// Dress returns the node as the spec wants it, or nil if it already is so.
+// SyncNode returns the node as the spec wants it, or nil if it already is so.
 // registered is what its VM was told to register with, which may be older.
-func (p Pool) Dress(node *corev1.Node, registered string) *corev1.Node {
+func (p Pool) SyncNode(node *corev1.Node, registered string) *corev1.Node {
 	var had claims
 	if json.Unmarshal([]byte(node.Annotations[annotationClaims]), &had) != nil {
 		_ = json.Unmarshal([]byte(registered), &had) // With neither, nothing is taken away.

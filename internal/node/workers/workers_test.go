@@ -94,11 +94,11 @@ func TestALabelDroppedBeforeTheJoinDoesNotStay(t *testing.T) {
 	node.Labels = born.NodeLabels()
 
 	now := poolWith(t, "")
-	dressed := now.Dress(node, born.Worker(1, rollout.Record{}).Registers)
+	dressed := now.SyncNode(node, born.Worker(1, rollout.Record{}).Registers)
 	if diff := cmp.Diff(now.NodeLabels(), dressed.Labels); diff != "" || len(dressed.Spec.Taints) > 0 {
 		t.Errorf("taints %v, labels (-want +got):\n%s", dressed.Spec.Taints, diff)
 	}
-	if again := now.Dress(dressed, ""); again != nil {
+	if again := now.SyncNode(dressed, ""); again != nil {
 		t.Errorf("a dressed node changes again, to %+v", again)
 	}
 }

@@ -20,18 +20,18 @@ func TestTheLatestScheduledTimeDecides(t *testing.T) {
 	for name, tc := range map[string]struct {
 		spec       infra.Hibernation
 		since, now time.Time
-		want       Wish
+		want       DesiredPower
 	}{
-		"no schedule":                {infra.Hibernation{}, june(1, 9), june(2, 9), Wish{}},
-		"by day":                     {infra.Hibernation{Schedules: office}, june(1, 9), june(1, 17), Wish{Next: june(1, 18)}},
-		"at the very time":           {infra.Hibernation{Schedules: office}, june(1, 9), june(1, 18), Wish{Asleep: true, Next: june(2, 5)}},
-		"hours after a missed wake":  {infra.Hibernation{Schedules: office}, june(1, 9), june(2, 11), Wish{Next: june(2, 18)}},
-		"a weekend, years later":     {infra.Hibernation{Schedules: office}, june(1, 9).AddDate(-3, 0, 0), june(7, 12), Wish{Asleep: true, Next: june(8, 5)}},
-		"edited after the sleep":     {infra.Hibernation{Schedules: office}, june(1, 19), june(1, 22), Wish{Next: june(2, 5)}},
-		"enabled overrides the wake": {infra.Hibernation{Enabled: true, Schedules: office}, june(1, 9), june(2, 11), Wish{Asleep: true}},
+		"no schedule":                {infra.Hibernation{}, june(1, 9), june(2, 9), DesiredPower{}},
+		"by day":                     {infra.Hibernation{Schedules: office}, june(1, 9), june(1, 17), DesiredPower{Next: june(1, 18)}},
+		"at the very time":           {infra.Hibernation{Schedules: office}, june(1, 9), june(1, 18), DesiredPower{Asleep: true, Next: june(2, 5)}},
+		"hours after a missed wake":  {infra.Hibernation{Schedules: office}, june(1, 9), june(2, 11), DesiredPower{Next: june(2, 18)}},
+		"a weekend, years later":     {infra.Hibernation{Schedules: office}, june(1, 9).AddDate(-3, 0, 0), june(7, 12), DesiredPower{Asleep: true, Next: june(8, 5)}},
+		"edited after the sleep":     {infra.Hibernation{Schedules: office}, june(1, 19), june(1, 22), DesiredPower{Next: june(2, 5)}},
+		"enabled overrides the wake": {infra.Hibernation{Enabled: true, Schedules: office}, june(1, 9), june(2, 11), DesiredPower{Asleep: true}},
 		"a wake beats a sleep": {
 			infra.Hibernation{Schedules: []infra.HibernationSchedule{{Wake: "0 9 * * *"}, {Sleep: "0 * * * *"}}},
-			june(1, 0), june(1, 9), Wish{Next: june(1, 10)},
+			june(1, 0), june(1, 9), DesiredPower{Next: june(1, 10)},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

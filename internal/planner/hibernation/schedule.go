@@ -9,8 +9,8 @@ import (
 	"github.com/skerry-dev/skerry/internal/planner/maintenance"
 )
 
-// A Wish is what a hibernation spec asks for at one moment.
-type Wish struct {
+// A DesiredPower is what a hibernation spec asks for at one moment.
+type DesiredPower struct {
 	Asleep bool
 	// Next is the next scheduled time, or zero if there is none.
 	Next time.Time
@@ -21,12 +21,12 @@ type Wish struct {
 // The latest scheduled time that has passed decides, however long ago it was,
 // so one that nobody was there to act on is made up for. Times before since do
 // not count: an edit of the spec overrides them.
-func At(spec infra.Hibernation, since, now time.Time) (Wish, error) {
+func At(spec infra.Hibernation, since, now time.Time) (DesiredPower, error) {
 	alarms, err := parse(spec.Schedules)
 	if err != nil || spec.Enabled {
-		return Wish{Asleep: spec.Enabled}, err
+		return DesiredPower{Asleep: spec.Enabled}, err
 	}
-	var wish Wish
+	var wish DesiredPower
 	var latest time.Time
 	for _, a := range alarms {
 		// When a sleep and a wake fall on the same minute, the wake wins.

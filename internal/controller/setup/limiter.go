@@ -20,10 +20,10 @@ const (
 	slowFor  = 10 * time.Minute
 )
 
-// A Turnstile keeps tenants whose APIs hang from taking all of a controller's
+// A TenantLimiter keeps tenants whose APIs hang from taking all of a controller's
 // workers: each gets a few, and all the slow ones together get half. It is also
 // a source of the controller, to call back the requests that it turned away.
-type Turnstile struct {
+type TenantLimiter struct {
 	inner     reconcile.Reconciler
 	tenantOf  func(context.Context, reconcile.Request) client.ObjectKey
 	clock     clock.PassiveClock
@@ -43,16 +43,16 @@ type visit struct {
 	tenant  client.ObjectKey
 }
 
-// Turnstile guards a reconciler. tenantOf names whom a request's pass may wait for.
-func (o Options) Turnstile(inner reconcile.Reconciler, tenantOf func(context.Context, reconcile.Request) client.ObjectKey) *Turnstile {
-	return &Turnstile{
+// LimitPerTenant wraps a reconciler. tenantOf names whom a request's pass may wait for.
+func (o Options) LimitPerTenant(inner reconcile.Reconciler, tenantOf func(context.Context, reconcile.Request) client.ObjectKey) *TenantLimiter {
+	return &TenantLimiter{
 		inner: inner, tenantOf: tenantOf, clock: o.Clock, slowLanes: max(o.Workers/2, 1),
 		inside: map[client.ObjectKey]int{}, slowUntil: map[client.ObjectKey]time.Time{},
 	}
 }
 
 // Start makes it a source.
-func (t *Turnstile) Start(_ context.Context, queue Queue) error {
+func (t *TenantLimiter) Start(_ context.Context, queue Queue) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.queue = queue
@@ -60,7 +60,7 @@ func (t *Turnstile) Start(_ context.Context, queue Queue) error {
 }
 
 // Reconcile runs a pass now, or once there is room for it.
-func (t *Turnstile) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+func (t *TenantLimiter) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	leave := t.enter(visit{request, t.tenantOf(ctx, request)})
 	if leave == nil {
 		return reconcile.Result{}, nil
@@ -69,7 +69,7 @@ func (t *Turnstile) Reconcile(ctx context.Context, request reconcile.Request) (r
 	return t.inner.Reconcile(ctx, request)
 }
 
-func (t *Turnstile) enter(v visit) (leave func()) {
+func (t *TenantLimiter) enter(v visit) (leave func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	began := t.clock.Now()
@@ -87,7 +87,7 @@ func (t *Turnstile) enter(v visit) (leave func()) {
 	return func() { t.leave(v.tenant, began, slow) }
 }
 
-func (t *Turnstile) leave(tenant client.ObjectKey, began time.Time, slow bool) {
+func (t *TenantLimiter) leave(tenant client.ObjectKey, began time.Time, slow bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.inside[tenant]--; t.inside[tenant] == 0 {
@@ -110,6 +110,6 @@ func (t *Turnstile) leave(tenant client.ObjectKey, began time.Time, slow bool) {
 	})
 }
 
-func (t *Turnstile) hasRoom(tenant client.ObjectKey, now time.Time) bool {
+func (t *TenantLimiter) hasRoom(tenant client.ObjectKey, now time.Time) bool {
 	return t.inside[tenant] < workersPerTenant && (t.slowInside < t.slowLanes || !t.slowUntil[tenant].After(now))
 }

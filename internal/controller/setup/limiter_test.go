@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// A crew is a controller's workers behind a turnstile. A request's namespace is
+// A crew is a controller's workers behind a limiter. A request's namespace is
 // its tenant, and each pass hangs for a while unless that is "healthy".
 type crew struct {
 	Queue
@@ -28,7 +28,7 @@ const hang = 20 * time.Second
 func startCrew(t *testing.T) *crew {
 	options := Options{Workers: 16, Clock: clock.RealClock{}}
 	c := &crew{Queue: workqueue.NewTypedRateLimitingQueue(options.ControllerOptions().RateLimiter)}
-	turnstile := options.Turnstile(reconcile.Func(func(_ context.Context, request reconcile.Request) (reconcile.Result, error) {
+	limiter := options.LimitPerTenant(reconcile.Func(func(_ context.Context, request reconcile.Request) (reconcile.Result, error) {
 		if request.Namespace != "healthy" {
 			time.Sleep(hang)
 		}
@@ -38,14 +38,14 @@ func startCrew(t *testing.T) *crew {
 	}), func(_ context.Context, request reconcile.Request) client.ObjectKey {
 		return client.ObjectKey{Name: request.Namespace}
 	})
-	if err := turnstile.Start(t.Context(), c); err != nil {
+	if err := limiter.Start(t.Context(), c); err != nil {
 		t.Fatal(err)
 	}
 	var workers sync.WaitGroup
 	for range options.Workers {
 		workers.Go(func() {
 			for request, down := c.Get(); !down; request, down = c.Get() {
-				_, _ = turnstile.Reconcile(t.Context(), request)
+				_, _ = limiter.Reconcile(t.Context(), request)
 				c.Done(request)
 			}
 		})

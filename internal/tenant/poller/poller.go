@@ -44,15 +44,15 @@ type Answer struct {
 	Blocker string
 }
 
-// A Surveyor repeats one question for each tenant. It is a source of events for
+// A Poller repeats one question for each tenant. It is a source of events for
 // its controller, which it wakes only when an answer changes.
-type Surveyor struct {
+type Poller struct {
 	interval time.Duration
 
 	mu      sync.Mutex
 	running context.Context //nolint:containedctx // Surveys outlive the reconcile that starts them.
 	wake    func(client.ObjectKey)
-	surveys map[client.ObjectKey]*survey
+	polls   map[client.ObjectKey]*survey
 }
 
 type survey struct {
@@ -61,13 +61,13 @@ type survey struct {
 	stop     context.CancelFunc
 }
 
-// New returns a Surveyor that asks at the given interval once it has started.
-func New(interval time.Duration) *Surveyor {
-	return &Surveyor{interval: interval, surveys: map[client.ObjectKey]*survey{}}
+// New returns a Poller that asks at the given interval once it has started.
+func New(interval time.Duration) *Poller {
+	return &Poller{interval: interval, polls: map[client.ObjectKey]*survey{}}
 }
 
 // Start is called by the controller, before its first reconcile.
-func (s *Surveyor) Start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+func (s *Poller) Start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.running = ctx
@@ -76,10 +76,10 @@ func (s *Surveyor) Start(ctx context.Context, queue workqueue.TypedRateLimitingI
 }
 
 // Ask returns the latest answer to q, or nil while there is none. It never waits.
-func (s *Surveyor) Ask(key client.ObjectKey, q Question) *Answer {
+func (s *Poller) Ask(key client.ObjectKey, q Question) *Answer {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if known := s.surveys[key]; known != nil && known.question.equal(q) {
+	if known := s.polls[key]; known != nil && known.question.equal(q) {
 		return known.answer
 	}
 	s.begin(key, q, 0)
@@ -87,35 +87,35 @@ func (s *Surveyor) Ask(key client.ObjectKey, q Question) *Answer {
 }
 
 // Repeat drops an answer that a write to the tenant has outdated, and asks again.
-func (s *Surveyor) Repeat(key client.ObjectKey) {
+func (s *Poller) Repeat(key client.ObjectKey) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if known := s.surveys[key]; known != nil {
+	if known := s.polls[key]; known != nil {
 		// The pause slows a fight with something in the tenant that undoes the write.
 		s.begin(key, known.question, min(time.Second, s.interval))
 	}
 }
 
 // Forget stops asking a tenant.
-func (s *Surveyor) Forget(key client.ObjectKey) {
+func (s *Poller) Forget(key client.ObjectKey) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if known := s.surveys[key]; known != nil {
+	if known := s.polls[key]; known != nil {
 		known.stop()
-		delete(s.surveys, key)
+		delete(s.polls, key)
 	}
 }
 
-func (s *Surveyor) begin(key client.ObjectKey, q Question, delay time.Duration) {
-	if known := s.surveys[key]; known != nil {
+func (s *Poller) begin(key client.ObjectKey, q Question, delay time.Duration) {
+	if known := s.polls[key]; known != nil {
 		known.stop()
 	}
 	ctx, stop := context.WithCancel(s.running)
-	s.surveys[key] = &survey{question: q, stop: stop}
-	go s.run(ctx, key, s.surveys[key], delay)
+	s.polls[key] = &survey{question: q, stop: stop}
+	go s.run(ctx, key, s.polls[key], delay)
 }
 
-func (s *Surveyor) run(ctx context.Context, key client.ObjectKey, current *survey, delay time.Duration) {
+func (s *Poller) run(ctx context.Context, key client.ObjectKey, current *survey, delay time.Duration) {
 	asker, retry := &asker{Question: current.question}, firstRetry
 	for {
 		select {
