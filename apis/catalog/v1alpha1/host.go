@@ -5,19 +5,6 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 )
 
-// Network holds the address ranges of new clusters. Neither may overlap the host's.
-type Network struct {
-	// PodCIDR is the range of pod addresses.
-	// +kubebuilder:validation:Format=cidr
-	// +optional
-	PodCIDR string `json:"podCIDR,omitempty"`
-
-	// ServiceCIDR is the range of Service addresses.
-	// +kubebuilder:validation:Format=cidr
-	// +optional
-	ServiceCIDR string `json:"serviceCIDR,omitempty"`
-}
-
 // Ingress describes the host's ingress controller, which must pass TLS through.
 type Ingress struct {
 	// ClassName is its IngressClass. Without it, the host's default class serves.
@@ -64,47 +51,4 @@ type Isolation struct {
 	// +listType=atomic
 	// +optional
 	Allow []networkingv1.NetworkPolicyEgressRule `json:"allow,omitempty"`
-}
-
-// Images are those of the controllers behind volumes and load balancers.
-type Images struct {
-	// CSIDriver is KubeVirt's CSI driver, on the host and on each node.
-	// +optional
-	CSIDriver string `json:"csiDriver,omitempty"`
-
-	// CSIProvisioner is the sidecar that creates volumes.
-	// +optional
-	CSIProvisioner string `json:"csiProvisioner,omitempty"`
-
-	// CSIAttacher is the sidecar that attaches volumes.
-	// +optional
-	CSIAttacher string `json:"csiAttacher,omitempty"`
-
-	// CSIResizer is the sidecar that expands volumes.
-	// +optional
-	CSIResizer string `json:"csiResizer,omitempty"`
-
-	// CloudProvider is KubeVirt's cloud controller manager.
-	// +optional
-	CloudProvider string `json:"cloudProvider,omitempty"`
-
-	// CSINodeDriverRegistrar announces the CSI driver to the kubelets of a tenant.
-	// +kubebuilder:validation:MaxLength=512
-	// +optional
-	CSINodeDriverRegistrar string `json:"csiNodeDriverRegistrar,omitempty"`
-
-	// VeleroPlugin lets Velero write to S3.
-	// +kubebuilder:validation:MaxLength=512
-	// +optional
-	VeleroPlugin string `json:"veleroPlugin,omitempty"`
-
-	// MinIO is the server of an MLCluster's built-in S3, as repository:tag.
-	// +kubebuilder:validation:MaxLength=512
-	// +optional
-	MinIO string `json:"minIO,omitempty"`
-
-	// MinIOClient makes that server's buckets and user, as repository:tag.
-	// +kubebuilder:validation:MaxLength=512
-	// +optional
-	MinIOClient string `json:"minIOClient,omitempty"`
 }

@@ -1,0 +1,36 @@
+package v1alpha1
+
+// A Version is what one Kubernetes minor stands for.
+type Version struct {
+	// Patch is the release that control planes run, such as v1.34.4.
+	// +kubebuilder:validation:Pattern=`^v1\.[0-9]{2}\.[0-9]{1,3}$`
+	// +optional
+	Patch string `json:"patch,omitempty"`
+
+	// Image is the containerDisk that workers boot.
+	// +kubebuilder:validation:MaxLength=512
+	// +optional
+	Image string `json:"image,omitempty"`
+
+	// GPUDriver says how the image gets NVIDIA's driver.
+	// +optional
+	GPUDriver GPUDriver `json:"gpuDriver,omitempty"`
+
+	// Disabled withdraws the minor.
+	// +optional
+	Disabled bool `json:"disabled,omitempty"`
+}
+
+// GPUDriver says how a node image gets NVIDIA's driver.
+// +kubebuilder:validation:Enum=Installable;Preinstalled;Unsupported
+type GPUDriver string
+
+// The choices of GPUDriver.
+const (
+	// GPUDriverInstallable means that the GPU Operator can install one.
+	GPUDriverInstallable GPUDriver = "Installable"
+	// GPUDriverPreinstalled means that the GPU Operator finds one there.
+	GPUDriverPreinstalled GPUDriver = "Preinstalled"
+	// GPUDriverUnsupported means neither, so GPU groups are refused.
+	GPUDriverUnsupported GPUDriver = "Unsupported"
+)
