@@ -10,10 +10,7 @@ import (
 	"sync"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
-	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
-	ujhandler "github.com/crossplane/upjet/v2/pkg/controller/handler"
 	"k8s.io/utils/lru"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -38,9 +35,8 @@ type Controller struct {
 	clients   *lru.Cache
 	ops       *operations
 
-	once sync.Once
-	// queues are keyed by Scope.ClusterScoped.
-	queues map[bool]*ujhandler.EventHandler
+	once    sync.Once
+	requeue setup.Requeuer
 }
 
 // New returns a controller whose Setup is to be called once for each scope.
@@ -52,10 +48,6 @@ func New() *Controller {
 func (c *Controller) Setup(mgr manager.Manager, o setup.Options, s scope.Scope) (err error) {
 	c.once.Do(func() {
 		c.Options, c.kube, c.live = o, mgr.GetClient(), mgr.GetAPIReader()
-		c.queues = map[bool]*ujhandler.EventHandler{
-			false: ujhandler.NewEventHandler(ujhandler.WithLogger(o.Log)),
-			true:  ujhandler.NewEventHandler(ujhandler.WithLogger(o.Log)),
-		}
 		c.ops = newOperations(o.Clock)
 		err = mgr.Add(c.ops)
 	})
@@ -65,18 +57,10 @@ func (c *Controller) Setup(mgr manager.Manager, o setup.Options, s scope.Scope) 
 	connect := func(context.Context, scope.Addon) (managed.TypedExternalClient[scope.Addon], error) {
 		return &external{Controller: c}, nil
 	}
-	b, reconciler := setup.Managed(mgr, o, s, s.Addons, managed.TypedExternalConnectorFn[scope.Addon](connect), significant,
+	b, reconciler := setup.Managed(mgr, o, s, s.Addons, &c.requeue, managed.TypedExternalConnectorFn[scope.Addon](connect), significant,
 		managed.WithInitializers()) // It has no name on the host.
-	b = b.Watches(s.Addons.New(), c.queues[s.ClusterScoped], builder.WithPredicates(resource.DesiredStateChanged()))
 	if err := c.watch(mgr, b, s); err != nil {
 		return err
 	}
 	return b.Complete(reconciler)
-}
-
-// wake has Addons of either scope reconciled.
-func (c *Controller) wake(keys ...client.ObjectKey) {
-	for _, key := range keys {
-		c.queues[key.Namespace == ""].RequestReconcile(ujhandler.NoRateLimiter, key, nil)
-	}
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
@@ -36,7 +35,7 @@ func idOf(a scope.Addon) releaseID {
 // waker returns an Addon's key, and a function that has it reconciled.
 func (c *Controller) waker(a scope.Addon) (client.ObjectKey, func()) {
 	key := client.ObjectKeyFromObject(a)
-	return key, func() { c.wake(key) }
+	return key, func() { c.requeue.Now(key) }
 }
 
 func (e *external) Observe(ctx context.Context, a scope.Addon) (managed.ExternalObservation, error) {
@@ -49,11 +48,10 @@ func (e *external) Observe(ctx context.Context, a scope.Addon) (managed.External
 	}
 	absent, err := e.observe(ctx, a)
 	if stop, ok := errors.AsType[*obstacle](err); ok {
-		e.report(ctx, a, verdict{state: stop.state, message: stop.message, poll: stop.poll}, nil)
+		e.report(a, verdict{state: stop.state, message: stop.message, poll: stop.poll}, nil)
 		err = nil
 	}
-	exists := !absent || setup.CreatesByUpdate(a) || (e.next == nil && setup.Allows(a, xpv2.ManagementActionCreate))
-	return managed.ExternalObservation{ResourceExists: exists, ResourceUpToDate: e.next == nil}, err
+	return setup.Observation(a, !absent, e.next == nil), err
 }
 
 // observe sets an Addon's status, and reports whether its release has yet to be installed.
@@ -75,7 +73,7 @@ func (e *external) observe(ctx context.Context, a scope.Addon) (absent bool, err
 	// Most of a new cluster's Addons wait their turn, which takes no look at the
 	// target, and one report however the target fares.
 	if a.Observation().Revision == 0 && !isReady(a) {
-		if unmet, missing := unmetDependency(a, peers); missing && e.siblingsToCome(ctx, a) {
+		if unmet, missing := unmetDependency(a, peers); missing && e.siblingsToCome(a) {
 			return true, waiting("%s", awaitingDependencies(a))
 		} else if unmet != "" {
 			return true, waiting("%s", unmet)
@@ -122,18 +120,18 @@ func (e *external) observe(ctx context.Context, a scope.Addon) (absent bool, err
 		e.next = &operation{action: v.action, goal: goal, run: w.perform(v.action, t, changes)}
 	}
 	if v.retryIn > 0 {
-		setup.RequeueAfter(ctx, v.retryIn)
+		e.requeue.After(key, v.retryIn)
 	}
 	v.message = w.inputs.Hidden.Redact(v.message)
-	e.report(ctx, a, v, t.nodes)
+	e.report(a, v, t.nodes)
 	return absent, nil
 }
 
 func mayApply(a scope.Addon, absent bool) bool {
 	if absent {
-		return setup.Allows(a, xpv2.ManagementActionCreate)
+		return setup.Policies(a).ShouldCreate()
 	}
-	return setup.Allows(a, xpv2.ManagementActionUpdate)
+	return setup.Policies(a).ShouldUpdate()
 }
 
 func failedWith(o *obstacle, w *wish) *obstacle {

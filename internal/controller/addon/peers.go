@@ -75,8 +75,10 @@ func (c *Controller) sharers(ctx context.Context, a scope.Addon, peers []scope.A
 	return found, nil
 }
 
+// mayWrite is also true of a paused Addon, or pausing one would drop its values from a shared release.
 func mayWrite(a scope.Addon) bool {
-	return setup.Allows(a, xpv2.ManagementActionCreate) || setup.Allows(a, xpv2.ManagementActionUpdate)
+	policies := setup.Policies(a)
+	return policies.ShouldCreate() || policies.ShouldUpdate() || policies.IsPaused()
 }
 
 // byRank puts first the Addon that wins: the highest priority, then the oldest.
@@ -136,12 +138,12 @@ func awaitingDependencies(a scope.Addon) string {
 
 // siblingsToCome is true while Crossplane may still be creating the rest of an
 // Addon's composite, which it does in no order. What is missing then is no fault.
-func (c *Controller) siblingsToCome(ctx context.Context, a scope.Addon) bool {
+func (c *Controller) siblingsToCome(a scope.Addon) bool {
 	const composing = 10 * time.Second
 	left := composing - c.Clock.Since(a.GetCreationTimestamp().Time)
 	if left <= 0 || metav1.GetControllerOf(a) == nil {
 		return false
 	}
-	setup.RequeueAfter(ctx, left)
+	c.requeue.After(client.ObjectKeyFromObject(a), left)
 	return true
 }

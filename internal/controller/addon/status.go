@@ -1,7 +1,6 @@
 package addon
 
 import (
-	"context"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -10,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/controller/setup"
 	"github.com/skerry-dev/skerry/internal/helm"
 	"github.com/skerry-dev/skerry/internal/scope"
 )
@@ -47,7 +46,7 @@ func record(a scope.Addon, w *wish, release helm.Status) {
 }
 
 // report sets the state and the conditions, and says when to look again.
-func (c *Controller) report(ctx context.Context, a scope.Addon, v verdict, nodes *nodeSummary) {
+func (c *Controller) report(a scope.Addon, v verdict, nodes *nodeSummary) {
 	seen := a.Observation()
 	seen.State = v.state
 
@@ -69,7 +68,7 @@ func (c *Controller) report(ctx context.Context, a scope.Addon, v verdict, nodes
 		if nodes != nil && nodes.changed.After(since) && nodes.changed.Before(c.Clock.Now()) {
 			since = nodes.changed
 		}
-		setup.RequeueAfter(ctx, lookAgain(c.Clock.Since(since)))
+		c.requeue.After(client.ObjectKeyFromObject(a), lookAgain(c.Clock.Since(since)))
 	}
 }
 

@@ -126,7 +126,7 @@ func (c *Controller) connectKubeconfig(ctx context.Context, a scope.Addon) (*tar
 func (c *Controller) connectTenant(ctx context.Context, a scope.Addon) (*target, error) {
 	controlPlane, err := c.controlPlaneOf(ctx, a)
 	switch {
-	case kerrors.IsNotFound(err) && c.siblingsToCome(ctx, a):
+	case kerrors.IsNotFound(err) && c.siblingsToCome(a):
 		return nil, absent(awaitingAPI)
 	case kerrors.IsNotFound(err):
 		return nil, absent("waiting for ControlPlane %s, which does not exist", a.Parameters().ControlPlane)

@@ -80,9 +80,9 @@ func (c *Controller) wakeTenants(ctx context.Context, controlPlane client.Object
 	return nil
 }
 
-// wakeOn goes through wake, not through a handler's result, to reach both scopes.
+// wakeOn goes through the Requeuer, not through a handler's result, to reach both scopes.
 func (c *Controller) wakeOn(ctx context.Context, target address, chosen func(scope.Addon) bool) {
-	c.wake(c.keysOn(ctx, target, chosen)...)
+	c.requeue.Now(c.keysOn(ctx, target, chosen)...)
 }
 
 func (c *Controller) keysOn(ctx context.Context, target address, chosen func(scope.Addon) bool) []client.ObjectKey {
@@ -112,7 +112,7 @@ func (c *Controller) unready(s scope.Scope) func(context.Context, client.ObjectK
 			if s.ClusterScoped == (key.Namespace == "") {
 				requests = append(requests, reconcile.Request{NamespacedName: key})
 			} else {
-				c.wake(key)
+				c.requeue.Now(key)
 			}
 		}
 		return requests

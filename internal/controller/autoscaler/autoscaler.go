@@ -57,7 +57,8 @@ func (r *reconciler) watch(mgr manager.Manager) error {
 	itself := func(_ context.Context, key client.ObjectKey) []reconcile.Request {
 		return []reconcile.Request{{NamespacedName: key}}
 	}
-	limiter := o.LimitPerTenant(r, func(_ context.Context, request reconcile.Request) client.ObjectKey { return request.NamespacedName })
+	requeue := &setup.Requeuer{}
+	limiter := o.LimitPerTenant(r, requeue, func(_ context.Context, request reconcile.Request) client.ObjectKey { return request.NamespacedName })
 	return builder.ControllerManagedBy(mgr).
 		Named("autoscaler-"+s.Name).
 		WithOptions(o.ControllerOptions()).
@@ -68,7 +69,7 @@ func (r *reconciler) watch(mgr manager.Manager) error {
 		WatchesRawSource(o.Hosts.Watch(host.Owned, &virtv1.VirtualMachine{}, s.ControlPlanes.ByHostLabel(kube, names.LabelControlPlane))).
 		WatchesRawSource(o.Tenants.Watch(s, tenant.Nodes, itself)).
 		WatchesRawSource(o.Tenants.Watch(s, tenant.UnscheduledPods, itself)).
-		WatchesRawSource(limiter).
+		WatchesRawSource(requeue.Source(s)).
 		Complete(limiter)
 }
 
@@ -88,7 +89,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 	observed := controlPlane.Observation()
-	if meta.WasDeleted(controlPlane) || meta.IsPaused(controlPlane) || observed.Power.Hibernating() || !observed.Serving {
+	if meta.WasDeleted(controlPlane) || setup.Paused(controlPlane) || observed.Power.Hibernating() || !observed.Serving {
 		return reconcile.Result{}, nil
 	}
 

@@ -2,16 +2,14 @@ package autoscaler
 
 import (
 	"maps"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skerry-dev/skerry/internal/controller/setup"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 	"github.com/skerry-dev/skerry/internal/node/workers"
@@ -54,9 +52,7 @@ func groupOf(pool scope.NodePool, layout gpushare.Layout, idleTime time.Duration
 
 // frozen reports whether the provider has been told not to change a pool.
 func frozen(pool scope.NodePool) bool {
-	policies := pool.GetManagementPolicies()
-	return meta.IsPaused(pool) ||
-		!slices.Contains(policies, xpv2.ManagementActionAll) && !slices.Contains(policies, xpv2.ManagementActionUpdate)
+	return setup.Paused(pool) || !setup.Policies(pool).ShouldUpdate()
 }
 
 // nextFootprint is what a new VM of the pool would have.

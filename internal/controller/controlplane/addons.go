@@ -4,14 +4,11 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
@@ -46,38 +43,24 @@ func (e *external) addonsOf(ctx context.Context, key client.ObjectKey) ([]scope.
 	return slices.DeleteFunc(addons, func(a scope.Addon) bool { return !hasSay(a) }), nil
 }
 
-// A relay takes the events of either scope's Addons to the controller of their ControlPlane's scope.
-type relay struct {
-	// queues holds each controller's queue, by whether it is cluster-scoped.
-	queues sync.Map
-}
-
-func (r *relay) into(s scope.Scope) source.Source {
-	return source.Func(func(_ context.Context, queue setup.Queue) error {
-		r.queues.Store(s.ClusterScoped, queue)
-		return nil
-	})
-}
-
-func (r *relay) handler() handler.EventHandler {
+// routesChanged requeues the ControlPlane of an Addon whose routes changed. It
+// may be of the other scope, so the handler's own queue is of no use.
+func routesChanged(requeue *setup.Requeuer) handler.EventHandler {
+	enqueue := func(object client.Object) {
+		addon := object.(scope.Addon)
+		if key := scope.ControlPlaneKey(addon); key.Name != "" && len(hostsOf(addon)) > 0 {
+			requeue.Now(key)
+		}
+	}
 	return handler.Funcs{
-		CreateFunc: func(_ context.Context, e event.CreateEvent, _ setup.Queue) { r.wake(e.Object) },
-		DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ setup.Queue) { r.wake(e.Object) },
+		CreateFunc: func(_ context.Context, e event.CreateEvent, _ setup.Queue) { enqueue(e.Object) },
+		DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ setup.Queue) { enqueue(e.Object) },
 		UpdateFunc: func(_ context.Context, e event.UpdateEvent, _ setup.Queue) {
 			was, is := e.ObjectOld.(scope.Addon), e.ObjectNew.(scope.Addon)
 			if hasSay(was) != hasSay(is) || scope.ControlPlaneKey(was) != scope.ControlPlaneKey(is) || !slices.Equal(hostsOf(was), hostsOf(is)) {
-				r.wake(was)
-				r.wake(is)
+				enqueue(was)
+				enqueue(is)
 			}
 		},
-	}
-}
-
-// wake passes over a controller that has yet to start, since it will look at everything.
-func (r *relay) wake(object client.Object) {
-	addon := object.(scope.Addon)
-	key := scope.ControlPlaneKey(addon)
-	if queue, started := r.queues.Load(key.Namespace == ""); started && key.Name != "" && len(hostsOf(addon)) > 0 {
-		queue.(setup.Queue).Add(reconcile.Request{NamespacedName: key})
 	}
 }

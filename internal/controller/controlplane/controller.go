@@ -35,11 +35,11 @@ import (
 
 // Setup returns the ControlPlane controller. It polls each tenant at the given interval.
 func Setup(pollInterval time.Duration) setup.Controller {
-	addons := &relay{}
+	requeue := &setup.Requeuer{}
 	return func(mgr manager.Manager, o setup.Options, s scope.Scope) error {
 		kube := mgr.GetClient()
 		shared := external{
-			Options: o, scope: s, kube: kube,
+			Options: o, scope: s, kube: kube, requeue: requeue,
 			polls:  poller.New(pollInterval),
 			events: setup.NewRecorder(mgr, "controlplane-"+s.Name),
 		}
@@ -52,7 +52,7 @@ func Setup(pollInterval time.Duration) setup.Controller {
 			e.home, err = o.Hosts.Own()
 			return &e, err
 		}
-		b, reconciler := setup.Managed(mgr, o, s, s.ControlPlanes, managed.TypedExternalConnectorFn[scope.ControlPlane](connect), significant)
+		b, reconciler := setup.Managed(mgr, o, s, s.ControlPlanes, requeue, managed.TypedExternalConnectorFn[scope.ControlPlane](connect), significant)
 
 		owner := s.ControlPlanes.ByHostLabel(kube, names.LabelControlPlane)
 		for _, kind := range []client.Object{&kamaji.TenantControlPlane{}, &corev1.Secret{}} {
@@ -69,8 +69,7 @@ func Setup(pollInterval time.Duration) setup.Controller {
 			WatchesRawSource(shared.polls).
 			Watches(s.ControlPlanes.New(), shared.forgetOnDelete()).
 			Watches(s.NodePools.New(), scope.ToControlPlane(), builder.WithPredicates(cameOrWent)).
-			Watches(s.Addons.New(), addons.handler()).
-			WatchesRawSource(addons.into(s)).
+			Watches(s.Addons.New(), routesChanged(requeue)).
 			Watches(&catalogv1.Catalog{}, s.ControlPlanes.All(kube), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 			Complete(reconciler)
 	}

@@ -30,10 +30,11 @@ const recheck = 2 * time.Second
 // An external serves one reconcile of one ControlPlane.
 type external struct {
 	setup.Options
-	scope  scope.Scope
-	kube   client.Client
-	polls  *poller.Poller
-	events event.Recorder
+	scope   scope.Scope
+	kube    client.Client
+	polls   *poller.Poller
+	events  event.Recorder
+	requeue *setup.Requeuer
 
 	// home is the cluster that Crossplane runs in, where kubeconfigs are
 	// published. Unless the host is a separate one, the two are the same.
@@ -59,10 +60,10 @@ func (e *external) Observe(ctx context.Context, cp scope.ControlPlane) (managed.
 	}
 	report(cp, e.seen, e.plan)
 	if !e.plan.lookAgain.IsZero() {
-		setup.RequeueAfter(ctx, e.plan.lookAgain.Sub(e.seen.now))
+		e.requeue.After(client.ObjectKeyFromObject(cp), e.plan.lookAgain.Sub(e.seen.now))
 	}
 
-	observation := managed.ExternalObservation{ResourceExists: e.seen.tcp != nil || setup.CreatesByUpdate(cp), ResourceUpToDate: e.plan.idle()}
+	observation := setup.Observation(cp, e.seen.tcp != nil, e.plan.idle())
 	if e.plan.kubeconfig != nil {
 		observation.ConnectionDetails = managed.ConnectionDetails{names.KubeconfigKey: e.plan.kubeconfig}
 	}
@@ -74,10 +75,13 @@ func (e *external) Create(ctx context.Context, cp scope.ControlPlane) (managed.E
 	return managed.ExternalCreation{}, err
 }
 
-func (e *external) Update(ctx context.Context, cp scope.ControlPlane) (managed.ExternalUpdate, error) {
-	if !e.plan.inForce() {
-		setup.RequeueAfter(ctx, recheck)
-	}
+func (e *external) Update(ctx context.Context, cp scope.ControlPlane) (_ managed.ExternalUpdate, err error) {
+	defer func() {
+		// After an error, the controller's back-off decides.
+		if err == nil && !e.plan.inForce() {
+			e.requeue.After(client.ObjectKeyFromObject(cp), recheck)
+		}
+	}()
 	if planned := e.seen.claims; !planned.Recorded {
 		verdict, err := claims.HostNames.Claim(ctx, e.host.Live, e.seen.owner(), e.seen.asked...)
 		if err != nil || !slices.Equal(verdict.Granted, planned.Granted) {

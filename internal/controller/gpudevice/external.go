@@ -13,6 +13,7 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
+	"github.com/skerry-dev/skerry/internal/controller/setup"
 	"github.com/skerry-dev/skerry/internal/host"
 	"github.com/skerry-dev/skerry/internal/host/gpu"
 	"github.com/skerry-dev/skerry/internal/scope"
@@ -56,12 +57,10 @@ func (e *external) Observe(ctx context.Context, device scope.GPUDevice) (managed
 	default:
 		setReady(device, waiting("adding "+model+" to KubeVirt's permittedHostDevices"))
 	}
-	// A GPUDevice owns no object, only a line in a shared one. So there is
-	// nothing to create, and Update takes the hold.
-	return managed.ExternalObservation{ //nolint:nilerr // A refusal is a condition, not a failure.
-		ResourceExists:   true,
-		ResourceUpToDate: refusal != nil || equality.Semantic.DeepEqual(kubevirt, wanted),
-	}, nil
+	// A GPUDevice owns no object, only its hold on an entry of a shared one.
+	upToDate := refusal != nil || equality.Semantic.DeepEqual(kubevirt, wanted)
+	exists := upToDate || permits.Holds(model, holder(device))
+	return setup.Observation(device, exists, upToDate), nil //nolint:nilerr // A refusal is a condition, not a failure.
 }
 
 // observeDeleted reads past the cache, which may not show the hold yet.

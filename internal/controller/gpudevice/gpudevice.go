@@ -36,8 +36,8 @@ func Setup(mgr manager.Manager, o setup.Options, s scope.Scope) error {
 		return s.GPUDevices.Requests(ctx, kube)
 	})
 	// The counts move with every team's VMs, and only people read them.
-	noNews := func(_, _ scope.GPUDevice) bool { return false }
-	b, reconciler := setup.Managed(mgr, o, s, s.GPUDevices, c, noNews)
+	neverSignificant := func(_, _ scope.GPUDevice) bool { return false }
+	b, reconciler := setup.Managed(mgr, o, s, s.GPUDevices, &setup.Requeuer{}, c, neverSignificant)
 	err := b.
 		Watches(&catalogv1.Catalog{}, s.GPUDevices.All(kube)).
 		Watches(s.NodePools.New(), recount, builder.WithPredicates(setup.Changed(func(old, pool scope.NodePool) bool {

@@ -13,13 +13,11 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/workqueue"
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
@@ -34,7 +32,7 @@ import (
 func Setup(mgr manager.Manager, o setup.Options, s scope.Scope) error {
 	kube, pools := mgr.GetClient(), s.NodePools
 	c := &controller{Options: o, scope: s, kube: kube, live: mgr.GetAPIReader(), events: setup.NewRecorder(mgr, "nodepool-"+s.Name)}
-	b, reconciler := setup.Managed(mgr, o, s, pools, c, significant)
+	b, reconciler := setup.Managed(mgr, o, s, pools, &c.requeue, c, significant)
 
 	return b.
 		Watches(s.ControlPlanes.New(), pools.ByControlPlane(kube), builder.WithPredicates(controlPlaneChanged())).
@@ -47,20 +45,16 @@ func Setup(mgr manager.Manager, o setup.Options, s scope.Scope) error {
 		WatchesRawSource(o.Tenants.Watch(s, tenant.Nodes, func(ctx context.Context, controlPlane client.ObjectKey) []reconcile.Request {
 			return pools.RequestsUnder(ctx, kube, controlPlane)
 		})).
-		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-			c.queue = queue
-			return nil
-		})).
 		Complete(reconciler)
 }
 
 type controller struct {
 	setup.Options
-	scope  scope.Scope
-	kube   client.Client
-	live   client.Reader
-	events event.Recorder
-	queue  workqueue.TypedDelayingInterface[reconcile.Request]
+	scope   scope.Scope
+	kube    client.Client
+	live    client.Reader
+	events  event.Recorder
+	requeue setup.Requeuer
 	// memories holds a *memory for each pool's key.
 	memories sync.Map
 }
@@ -90,8 +84,4 @@ func (c *controller) Connect(ctx context.Context, pool scope.NodePool) (managed.
 	return &pass{controller: c, host: h, memory: known.(*memory), resource: pool}, nil
 }
 
-// wakeIn goes to the queue itself, because the managed reconciler only backs
-// off while a resource is being deleted, and drains have deadlines then too.
-func (p *pass) wakeIn(d time.Duration) {
-	p.queue.AddAfter(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(p.resource)}, d)
-}
+func (p *pass) wakeIn(d time.Duration) { p.requeue.After(client.ObjectKeyFromObject(p.resource), d) }

@@ -16,6 +16,7 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
+	"github.com/skerry-dev/skerry/internal/controller/setup"
 	"github.com/skerry-dev/skerry/internal/host"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/names"
@@ -82,18 +83,9 @@ func (p *pass) Observe(ctx context.Context, _ scope.NodePool) (managed.ExternalO
 		p.wakeIn(p.plan.Wake.Sub(p.Clock.Now()))
 	}
 	p.report()
-	return managed.ExternalObservation{
-		ResourceExists:   !p.awaitsCreate(),
-		ResourceUpToDate: len(p.plan.Steps) == 0 && len(p.undressed) == 0,
-	}, nil
-}
-
-// awaitsCreate is true where the management policies leave Create as the only
-// way to the first VMs. Otherwise an empty pool exists, and Update fills it.
-func (p *pass) awaitsCreate() bool {
-	policies := p.resource.GetManagementPolicies()
-	updates := slices.Contains(policies, xpv2.ManagementActionAll) || slices.Contains(policies, xpv2.ManagementActionUpdate)
-	return !updates && p.memory.lastSerial == 0 && p.plan.Decisive()
+	// A pool that needs no VM exists without one.
+	exists := p.memory.lastSerial > 0 || !p.plan.Decisive()
+	return setup.Observation(p.resource, exists, len(p.plan.Steps) == 0 && len(p.undressed) == 0), nil
 }
 
 // readWorld reads all but the pool's own objects.

@@ -15,10 +15,10 @@ import (
 // A Queue is a controller's work queue.
 type Queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-// EnqueueAfter folds all changes within a delay into one reconcile.
-func EnqueueAfter(delay time.Duration, wake handler.MapFunc) handler.EventHandler {
+// EnqueueAfter batches all changes within a delay into one reconcile.
+func EnqueueAfter(delay time.Duration, toRequests handler.MapFunc) handler.EventHandler {
 	enqueue := func(ctx context.Context, o client.Object, queue Queue) {
-		for _, request := range wake(ctx, o) {
+		for _, request := range toRequests(ctx, o) {
 			queue.AddAfter(request, delay)
 		}
 	}
@@ -29,7 +29,7 @@ func EnqueueAfter(delay time.Duration, wake handler.MapFunc) handler.EventHandle
 	}
 }
 
-// Changed passes creations, deletions, and the updates that matter.
+// Changed accepts creations, deletions, and the updates that matter.
 func Changed[T client.Object](matters func(old, updated T) bool) predicate.Predicate {
 	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return matters(e.ObjectOld.(T), e.ObjectNew.(T)) }}
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 )
 
-// A statusKeepingFinalizer adds the finalizer by way of a copy. The API
-// server's answer would overwrite the status that Observe has just set.
+// A statusKeepingFinalizer adds the finalizer to a copy, because the API
+// server's response would overwrite the status that Observe has just set.
 type statusKeepingFinalizer struct{ resource.Finalizer }
 
 func (f statusKeepingFinalizer) AddFinalizer(ctx context.Context, object resource.Object) error {

@@ -15,101 +15,93 @@ import (
 const (
 	// workersPerTenant is how many of a controller's workers one tenant may occupy.
 	workersPerTenant = 2
-	// A pass that takes longer than slowPass marks its tenant as slow, for slowFor.
-	slowPass = 5 * time.Second
-	slowFor  = 10 * time.Minute
+	// A reconcile that takes longer than slowReconcile marks its tenant as slow, for slowFor.
+	slowReconcile = 5 * time.Second
+	slowFor       = 10 * time.Minute
 )
 
 // A TenantLimiter keeps tenants whose APIs hang from taking all of a controller's
-// workers: each gets a few, and all the slow ones together get half. It is also
-// a source of the controller, to call back the requests that it turned away.
+// workers: each gets a few, and all the slow ones together get half. A request
+// over the limit is requeued once a worker is free for it.
 type TenantLimiter struct {
-	inner     reconcile.Reconciler
-	tenantOf  func(context.Context, reconcile.Request) client.ObjectKey
-	clock     clock.PassiveClock
-	slowLanes int
+	inner       reconcile.Reconciler
+	requeue     *Requeuer
+	tenantOf    func(context.Context, reconcile.Request) client.ObjectKey
+	clock       clock.PassiveClock
+	slowWorkers int
 
-	mu         sync.Mutex
-	queue      Queue
-	inside     map[client.ObjectKey]int
-	slowInside int
-	slowUntil  map[client.ObjectKey]time.Time
-	// turnedAway is in order of arrival.
-	turnedAway []visit
+	mu          sync.Mutex
+	running     map[client.ObjectKey]int
+	slowRunning int
+	slowUntil   map[client.ObjectKey]time.Time
+	// deferred is in order of arrival.
+	deferred []tenantRequest
 }
 
-type visit struct {
+type tenantRequest struct {
 	request reconcile.Request
 	tenant  client.ObjectKey
 }
 
-// LimitPerTenant wraps a reconciler. tenantOf names whom a request's pass may wait for.
-func (o Options) LimitPerTenant(inner reconcile.Reconciler, tenantOf func(context.Context, reconcile.Request) client.ObjectKey) *TenantLimiter {
+// LimitPerTenant wraps a reconciler. tenantOf names the tenant whose API a request may block on.
+func (o Options) LimitPerTenant(inner reconcile.Reconciler, requeue *Requeuer, tenantOf func(context.Context, reconcile.Request) client.ObjectKey) *TenantLimiter {
 	return &TenantLimiter{
-		inner: inner, tenantOf: tenantOf, clock: o.Clock, slowLanes: max(o.Workers/2, 1),
-		inside: map[client.ObjectKey]int{}, slowUntil: map[client.ObjectKey]time.Time{},
+		inner: inner, requeue: requeue, tenantOf: tenantOf, clock: o.Clock, slowWorkers: max(o.Workers/2, 1),
+		running: map[client.ObjectKey]int{}, slowUntil: map[client.ObjectKey]time.Time{},
 	}
 }
 
-// Start makes it a source.
-func (t *TenantLimiter) Start(_ context.Context, queue Queue) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.queue = queue
-	return nil
-}
-
-// Reconcile runs a pass now, or once there is room for it.
+// Reconcile runs the inner reconciler now, or defers the request until a worker is free.
 func (t *TenantLimiter) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	leave := t.enter(visit{request, t.tenantOf(ctx, request)})
-	if leave == nil {
+	release := t.acquire(tenantRequest{request, t.tenantOf(ctx, request)})
+	if release == nil {
 		return reconcile.Result{}, nil
 	}
-	defer leave()
+	defer release()
 	return t.inner.Reconcile(ctx, request)
 }
 
-func (t *TenantLimiter) enter(v visit) (leave func()) {
+func (t *TenantLimiter) acquire(r tenantRequest) (release func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	began := t.clock.Now()
-	if !t.hasRoom(v.tenant, began) {
-		if !slices.Contains(t.turnedAway, v) {
-			t.turnedAway = append(t.turnedAway, v)
+	if !t.hasRoom(r.tenant, began) {
+		if !slices.Contains(t.deferred, r) {
+			t.deferred = append(t.deferred, r)
 		}
 		return nil
 	}
-	slow := t.slowUntil[v.tenant].After(began)
-	t.inside[v.tenant]++
+	slow := t.slowUntil[r.tenant].After(began)
+	t.running[r.tenant]++
 	if slow {
-		t.slowInside++
+		t.slowRunning++
 	}
-	return func() { t.leave(v.tenant, began, slow) }
+	return func() { t.release(r.tenant, began, slow) }
 }
 
-func (t *TenantLimiter) leave(tenant client.ObjectKey, began time.Time, slow bool) {
+func (t *TenantLimiter) release(tenant client.ObjectKey, began time.Time, slow bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.inside[tenant]--; t.inside[tenant] == 0 {
-		delete(t.inside, tenant)
+	if t.running[tenant]--; t.running[tenant] == 0 {
+		delete(t.running, tenant)
 	}
 	if slow {
-		t.slowInside--
+		t.slowRunning--
 	}
 	now := t.clock.Now()
 	maps.DeleteFunc(t.slowUntil, func(_ client.ObjectKey, until time.Time) bool { return !until.After(now) })
-	if now.Sub(began) > slowPass {
+	if now.Sub(began) > slowReconcile {
 		t.slowUntil[tenant] = now.Add(slowFor)
 	}
-	t.turnedAway = slices.DeleteFunc(t.turnedAway, func(v visit) bool {
-		called := t.hasRoom(v.tenant, now)
-		if called {
-			t.queue.Add(v.request)
+	t.deferred = slices.DeleteFunc(t.deferred, func(r tenantRequest) bool {
+		admitted := t.hasRoom(r.tenant, now)
+		if admitted {
+			t.requeue.Now(r.request.NamespacedName)
 		}
-		return called
+		return admitted
 	})
 }
 
 func (t *TenantLimiter) hasRoom(tenant client.ObjectKey, now time.Time) bool {
-	return t.inside[tenant] < workersPerTenant && (t.slowInside < t.slowLanes || !t.slowUntil[tenant].After(now))
+	return t.running[tenant] < workersPerTenant && (t.slowRunning < t.slowWorkers || !t.slowUntil[tenant].After(now))
 }

@@ -9,38 +9,37 @@ import (
 	"testing/synctest"
 	"time"
 
-	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
-// A crew is a controller's workers behind a limiter. A request's namespace is
-// its tenant, and each pass hangs for a while unless that is "healthy".
-type crew struct {
+// A workerPool is a controller's workers behind a limiter. A request's namespace is
+// its tenant, and each reconcile hangs for a while unless that is "healthy".
+type workerPool struct {
 	Queue
-	served sync.Map
-	passes atomic.Int32
+	served     sync.Map
+	reconciles atomic.Int32
 }
 
 const hang = 20 * time.Second
 
-func startCrew(t *testing.T) *crew {
+func startWorkers(t *testing.T) *workerPool {
 	options := Options{Workers: 16, Clock: clock.RealClock{}}
-	c := &crew{Queue: workqueue.NewTypedRateLimitingQueue(options.ControllerOptions().RateLimiter)}
+	requeue := &Requeuer{}
+	c := &workerPool{Queue: connectedQueue(t, requeue, scope.Namespaced)}
 	limiter := options.LimitPerTenant(reconcile.Func(func(_ context.Context, request reconcile.Request) (reconcile.Result, error) {
 		if request.Namespace != "healthy" {
 			time.Sleep(hang)
 		}
 		c.served.Store(request, true)
-		c.passes.Add(1)
+		c.reconciles.Add(1)
 		return reconcile.Result{}, nil
-	}), func(_ context.Context, request reconcile.Request) client.ObjectKey {
+	}), requeue, func(_ context.Context, request reconcile.Request) client.ObjectKey {
 		return client.ObjectKey{Name: request.Namespace}
 	})
-	if err := limiter.Start(t.Context(), c); err != nil {
-		t.Fatal(err)
-	}
 	var workers sync.WaitGroup
 	for range options.Workers {
 		workers.Go(func() {
@@ -57,7 +56,7 @@ func startCrew(t *testing.T) *crew {
 	return c
 }
 
-func (c *crew) ask(tenant string, resources int) {
+func (c *workerPool) enqueue(tenant string, resources int) {
 	for i := range resources {
 		c.Add(reconcile.Request{NamespacedName: client.ObjectKey{Namespace: tenant, Name: fmt.Sprint(i)}})
 	}
@@ -74,22 +73,22 @@ func TestTenantsThatHangHoldUpNoOther(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				crew := startCrew(t)
+				pool := startWorkers(t)
 				for i := range c.tenants {
-					crew.ask(fmt.Sprint("hangs", i), c.resources)
+					pool.enqueue(fmt.Sprint("hangs", i), c.resources)
 				}
 				time.Sleep(c.noticed + time.Second)
 
-				crew.ask("healthy", 1)
+				pool.enqueue("healthy", 1)
 				synctest.Wait()
-				if _, ok := crew.served.Load(reconcile.Request{NamespacedName: client.ObjectKey{Namespace: "healthy", Name: "0"}}); !ok {
+				if _, ok := pool.served.Load(reconcile.Request{NamespacedName: client.ObjectKey{Namespace: "healthy", Name: "0"}}); !ok {
 					t.Error("a healthy tenant has to wait")
 				}
 
 				all := c.tenants*c.resources + 1
 				time.Sleep(time.Duration(all) * hang)
-				if got := int(crew.passes.Load()); got != all {
-					t.Errorf("there were %d passes, want one for each of the %d requests", got, all)
+				if got := int(pool.reconciles.Load()); got != all {
+					t.Errorf("there were %d reconciles, want one for each of the %d requests", got, all)
 				}
 			})
 		})

@@ -17,79 +17,79 @@ import (
 
 // Crossplane stops following a composite for five minutes once it and its
 // children have changed fifty times, beyond one change in two seconds. A
-// child's report is one change, and the composite's new status another.
+// child's status update is one change, and the composite's new status another.
 const (
-	// settle lets a passing state pass unreported.
+	// settle is the least delay, so that a short-lived state is never written.
 	settle = 2 * time.Second
-	// In its first seconds, a composite needs its whole burst for first reports
-	// and for children that turn ready.
-	youth = 10 * time.Second
-	// The children of one kind and composite share this allowance.
+	// For startup after its creation a resource writes no progress: its composite
+	// needs the whole burst for first statuses and for children that turn ready.
+	startup = 10 * time.Second
+	// The children of one kind and composite share this rate limit.
 	progressEvery = 6 * time.Second
 	progressBurst = 4
 
-	// forgetAfter outlasts the turns of a composite with the most children.
+	// forgetAfter is longer than any child of the largest composite waits.
 	forgetAfter = time.Hour
 )
 
 // Significant reports whether a status differs in something that a controller acts on.
 type Significant[T resource.Managed] func(stored, updated T) bool
 
-// A pacer spaces out the reports of mere progress by composed resources. All
-// other changes of status are significant, which is never held back.
+// A pacer rate-limits the status updates of composed resources that only report
+// progress. A significant change is never delayed.
 type pacer[T resource.Managed] struct {
 	clock       clock.PassiveClock
 	significant Significant[T]
 
 	mu sync.Mutex
-	// allowances are keyed by the composite's UID, and turns by the child's.
-	allowances, turns *cache.Expiring
+	// limiters are keyed by the composite's UID, and slots by the child's.
+	limiters, slots *cache.Expiring
 }
 
-// A turn is when a held report is next looked at.
-type turn struct {
+// A slot is when a delayed status update is next considered.
+type slot struct {
 	at time.Time
-	// booked is true once it has settled, and drawn on the allowance.
-	booked bool
+	// reserved is true once the settle time is over and a token of the rate limit is reserved.
+	reserved bool
 }
 
 func newPacer[T resource.Managed](c clock.PassiveClock, significant Significant[T]) *pacer[T] {
-	return &pacer[T]{clock: c, significant: significant, allowances: cache.NewExpiring(), turns: cache.NewExpiring()}
+	return &pacer[T]{clock: c, significant: significant, limiters: cache.NewExpiring(), slots: cache.NewExpiring()}
 }
 
 func (p *pacer[T]) hold(before, after client.Object) time.Duration {
 	stored, updated := before.(T), after.(T)
 	composite := metav1.GetControllerOf(updated)
-	if composite == nil || meta.WasDeleted(updated) || verdictChanged(stored, updated) || p.significant(stored, updated) {
+	if composite == nil || meta.WasDeleted(updated) || conditionsChanged(stored, updated) || p.significant(stored, updated) {
 		return 0
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := p.clock.Now()
-	next := turn{at: now.Add(max(settle, youth-now.Sub(updated.GetCreationTimestamp().Time)))}
-	if held, ok := p.turns.Get(updated.GetUID()); ok {
-		next = held.(turn)
+	next := slot{at: now.Add(max(settle, startup-now.Sub(updated.GetCreationTimestamp().Time)))}
+	if held, ok := p.slots.Get(updated.GetUID()); ok {
+		next = held.(slot)
 	}
-	if !next.booked && !next.at.After(now) {
-		next = turn{at: now.Add(p.allowance(composite.UID).ReserveN(now, 1).DelayFrom(now)), booked: true}
+	if !next.reserved && !next.at.After(now) {
+		next = slot{at: now.Add(p.limiterOf(composite.UID).ReserveN(now, 1).DelayFrom(now)), reserved: true}
 	}
-	p.turns.Set(updated.GetUID(), next, forgetAfter)
+	p.slots.Set(updated.GetUID(), next, forgetAfter)
 	return max(next.at.Sub(now), 0)
 }
 
-func (p *pacer[T]) done(child types.UID) { p.turns.Delete(child) }
+func (p *pacer[T]) done(child types.UID) { p.slots.Delete(child) }
 
-func (p *pacer[T]) allowance(composite types.UID) *rate.Limiter {
-	limiter, ok := p.allowances.Get(composite)
+func (p *pacer[T]) limiterOf(composite types.UID) *rate.Limiter {
+	limiter, ok := p.limiters.Get(composite)
 	if !ok {
 		limiter = rate.NewLimiter(rate.Every(progressEvery), progressBurst)
 	}
-	p.allowances.Set(composite, limiter, forgetAfter)
+	p.limiters.Set(composite, limiter, forgetAfter)
 	return limiter.(*rate.Limiter)
 }
 
-// verdictChanged is true of a first report too.
-func verdictChanged(stored, updated resource.Managed) bool {
+// conditionsChanged reports whether Ready or Synced changed, or was first set.
+func conditionsChanged(stored, updated resource.Managed) bool {
 	before, after := stored.GetCondition(xpv2.TypeReady), updated.GetCondition(xpv2.TypeReady)
 	return before.Status != after.Status || before.ObservedGeneration != after.ObservedGeneration ||
 		!stored.GetCondition(xpv2.TypeSynced).Equal(updated.GetCondition(xpv2.TypeSynced))

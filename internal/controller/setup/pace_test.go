@@ -41,7 +41,7 @@ func TestOnlyMereProgressIsHeldBack(t *testing.T) {
 		want   time.Duration
 	}{
 		"another message":            {func(_, _ *infra.NodePool) {}, settle},
-		"a new resource's":           {func(_, p *infra.NodePool) { p.CreationTimestamp.Time = start.Add(-time.Second) }, youth - time.Second},
+		"a new resource's":           {func(_, p *infra.NodePool) { p.CreationTimestamp.Time = start.Add(-time.Second) }, startup - time.Second},
 		"a first report":             {func(stored, _ *infra.NodePool) { stored.Status.Conditions = nil }, 0},
 		"ready":                      {func(_, p *infra.NodePool) { p.SetConditions(xpv2.Available()) }, 0},
 		"a new generation":           {func(_, p *infra.NodePool) { p.SetConditions(xpv2.Unavailable().WithObservedGeneration(2)) }, 0},

@@ -1,20 +1,25 @@
 package setup
 
 import (
-	"slices"
-
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 )
 
-// Allows reports whether a resource's management policies include an action.
-func Allows(m resource.Managed, action xpv2.ManagementAction) bool {
-	policies := m.GetManagementPolicies()
-	return len(policies) == 0 || slices.Contains(policies, xpv2.ManagementActionAll) || slices.Contains(policies, action)
+// Policies reads a resource's management policies as the managed reconciler does.
+func Policies(m resource.Managed) managed.ManagementPoliciesChecker {
+	return managed.NewManagementPoliciesResolver(true, m.GetManagementPolicies())
 }
 
-// CreatesByUpdate is true unless the policies tell the two apart. Create costs
-// three more writes than Update, each of which wakes the composite.
-func CreatesByUpdate(m resource.Managed) bool {
-	return Allows(m, xpv2.ManagementActionCreate) && Allows(m, xpv2.ManagementActionUpdate)
+// Paused reports whether the managed reconciler skips a resource, which it does
+// for the pause annotation and for an empty list of policies.
+func Paused(m resource.Managed) bool { return meta.IsPaused(m) || Policies(m).IsPaused() }
+
+// Observation tells the managed reconciler which call is due. Where the policies
+// allow both Create and Update, a missing resource is reported as out of date:
+// Create costs three more writes than Update, and each reconciles the composite.
+func Observation(m resource.Managed, exists, upToDate bool) managed.ExternalObservation {
+	policies := Policies(m)
+	skipCreate := policies.ShouldCreate() && (upToDate || policies.ShouldUpdate())
+	return managed.ExternalObservation{ResourceExists: exists || skipCreate, ResourceUpToDate: upToDate}
 }

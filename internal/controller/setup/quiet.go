@@ -14,12 +14,12 @@ import (
 )
 
 // Quiet returns a manager whose client drops status updates that change
-// nothing. crossplane-runtime's reconcilers send one on every pass.
-func Quiet(mgr manager.Manager) manager.Manager { return paced(mgr, unpaced{}) }
+// nothing. crossplane-runtime's reconcilers send one on every reconcile.
+func Quiet(mgr manager.Manager) manager.Manager { return paced(mgr, unpaced{}, nil) }
 
-// paced is Quiet, and also puts off the updates that a pace holds.
-func paced(mgr manager.Manager, p pace) manager.Manager {
-	return quietManager{mgr, quietClient{mgr.GetClient(), cache.NewExpiring(), p}}
+// paced is Quiet, and also delays the status updates that a pace holds back.
+func paced(mgr manager.Manager, p pace, requeue *Requeuer) manager.Manager {
+	return quietManager{mgr, quietClient{mgr.GetClient(), cache.NewExpiring(), p, requeue}}
 }
 
 type pace interface {
@@ -49,6 +49,7 @@ type quietClient struct {
 	// written holds the resource version of each object's last update, by UID.
 	written *cache.Expiring
 	pace    pace
+	requeue *Requeuer
 }
 
 func (c quietClient) Status() client.SubResourceWriter { return quietStatus{c.Client.Status(), c} }
@@ -65,7 +66,7 @@ func (s quietStatus) Update(ctx context.Context, object client.Object, options .
 			return nil
 		}
 		if wait := s.client.pace.hold(stored, object); wait > 0 {
-			RequeueAfter(ctx, wait)
+			s.client.requeue.After(client.ObjectKeyFromObject(object), wait)
 			return nil
 		}
 	}
@@ -79,7 +80,7 @@ func (s quietStatus) Update(ctx context.Context, object client.Object, options .
 
 // stored returns an object as it is stored, or nil. A cache that has yet to
 // show our last update cannot tell: a status that goes back to what it was
-// would look unchanged, and nothing would wake the reconciler again.
+// would look unchanged, and nothing would trigger another reconcile.
 func (c quietClient) stored(ctx context.Context, object client.Object) client.Object {
 	stored := object.DeepCopyObject().(client.Object)
 	if c.Get(ctx, client.ObjectKeyFromObject(object), stored) != nil {

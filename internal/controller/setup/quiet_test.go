@@ -37,7 +37,7 @@ func (u *countedUpdates) Update(_ context.Context, object client.Object, _ ...cl
 
 func TestAStatusThatGoesBackIsSentWhileTheCacheLags(t *testing.T) {
 	host := laggingHost{cached: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "a", ResourceVersion: "9"}}, updates: &countedUpdates{}}
-	quiet := quietClient{host, cache.NewExpiring(), unpaced{}}
+	quiet := quietClient{host, cache.NewExpiring(), unpaced{}, nil}
 	update := func(message string, want int) {
 		t.Helper()
 		pod := host.cached.DeepCopy()

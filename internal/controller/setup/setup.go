@@ -41,7 +41,7 @@ type Options struct {
 	Namespace string
 	// Workers is how many resources of a kind are reconciled at once.
 	Workers int
-	// Resync is how often a resource is looked at when nothing wakes it.
+	// Resync is how often a resource is reconciled when no event triggers it.
 	Resync time.Duration
 }
 
@@ -54,10 +54,10 @@ func (o Options) ControllerOptions() controller.Options {
 	}
 }
 
-// Managed prepares the controller of a managed kind. The caller adds its
-// watches to the builder, and completes it with the reconciler.
+// Managed prepares the controller of a managed kind, and connects requeue to it.
+// The caller adds its watches to the builder, and completes it with the reconciler.
 func Managed[T resource.Managed](
-	mgr manager.Manager, o Options, s scope.Scope, kind scope.Kind[T],
+	mgr manager.Manager, o Options, s scope.Scope, kind scope.Kind[T], requeue *Requeuer,
 	connector managed.TypedExternalConnector[T], significant Significant[T], extra ...managed.ReconcilerOption,
 ) (*builder.Builder, reconcile.Reconciler) {
 	name := strings.ToLower(kind.GVK.Kind) + "-" + s.Name
@@ -80,8 +80,8 @@ func Managed[T resource.Managed](
 		})),
 	}, extra...)
 
-	reconciler := withDeadlines(managed.NewReconciler(paced(mgr, newPacer(o.Clock, significant)), resource.ManagedKind(kind.GVK), options...))
-	limiter := o.LimitPerTenant(reconciler, func(ctx context.Context, request reconcile.Request) client.ObjectKey {
+	reconciler := managed.NewReconciler(paced(mgr, newPacer(o.Clock, significant), requeue), resource.ManagedKind(kind.GVK), options...)
+	limiter := o.LimitPerTenant(reconciler, requeue, func(ctx context.Context, request reconcile.Request) client.ObjectKey {
 		if m, err := kind.Get(ctx, kube, request.NamespacedName); err == nil && scope.LinkOf(m) != nil {
 			return scope.ControlPlaneKey(m)
 		}
@@ -91,7 +91,7 @@ func Managed[T resource.Managed](
 		Named(name).
 		WithOptions(o.ControllerOptions()).
 		For(kind.New(), builder.WithPredicates(resource.DesiredStateChanged())).
-		WatchesRawSource(limiter), limiter
+		WatchesRawSource(requeue.Source(s)), limiter
 }
 
 // nameOnHost stores the derived host name as the external name.
