@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 	"github.com/skerry-dev/skerry/test/must"
 )
@@ -43,7 +44,7 @@ func TestTheImageJoinsWithTheProvidersCloudInit(t *testing.T) {
 	c := startCluster(t, *minor)
 	node := cloudinit.Node{
 		Name: "worker", Version: c.Release.Version, Endpoint: c.Listen.String(), Token: token, CACert: c.Credentials.CA.Cert,
-		Size:      cloudinit.Size{CPU: resource.MustParse("1"), Memory: resource.MustParse("2Gi"), Disk: resource.MustParse("20Gi")},
+		Size:      kubevirt.Size{CPU: resource.MustParse("1"), Memory: resource.MustParse("2Gi"), Disk: resource.MustParse("20Gi")},
 		CloudInit: cloudInit,
 	}
 	started := time.Now()
@@ -71,7 +72,7 @@ func TestTheImageJoinsWithTheProvidersCloudInit(t *testing.T) {
 	info := joined.Status.NodeInfo
 	t.Logf("%s: Ready with %s, %s and kubelet %s", time.Since(started).Round(time.Second), info.OSImage, info.ContainerRuntimeVersion, info.KubeletVersion)
 
-	if !bytes.Contains(console(), []byte("containerd is on "+cloudinit.DiskSerial)) {
+	if !bytes.Contains(console(), []byte("containerd is on "+kubevirt.DiskSerial)) {
 		t.Error("containerd's folder is not on the second disk")
 	}
 	if want := cloudinit.ProviderID(node.Name); joined.Spec.ProviderID != want {
@@ -111,7 +112,7 @@ func boot(t *testing.T, node cloudinit.Node) (console func() []byte) {
 	qemu := command("qemu-system-x86_64", "-machine", "q35,accel=tcg", "-nodefaults", "-display", "none", "-serial", "file:console",
 		"-smp", node.Size.CPU.String(), "-m", fmt.Sprint(node.Size.Memory.Value()>>20),
 		"-drive", "if=none,id=system,file=system.qcow2,cache=unsafe", "-device", "virtio-blk,drive=system",
-		"-drive", "if=none,id=scratch,file=scratch.qcow2,cache=unsafe", "-device", "virtio-blk,drive=scratch,serial="+cloudinit.DiskSerial,
+		"-drive", "if=none,id=scratch,file=scratch.qcow2,cache=unsafe", "-device", "virtio-blk,drive=scratch,serial="+kubevirt.DiskSerial,
 		"-drive", "if=none,id=seed,file=seed.iso,format=raw", "-device", "virtio-blk,drive=seed",
 		"-nic", "user,model=virtio-net-pci,ipv6=off", "-device", "virtio-rng", "-device", "VGA")
 	must.Succeed(t, qemu.Start())

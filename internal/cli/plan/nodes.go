@@ -42,7 +42,7 @@ func (p *Plan) planUpgrade(in Input, stored, composed *infra.ControlPlane) error
 
 func (p *Plan) planGroups(in Input, stored, composed parts) error {
 	// The plan looks past the upgrade, to when nodes may have the new version.
-	world := workers.World{Catalog: in.Catalog, Room: in.Room, Reachable: true}
+	world := workers.State{Catalog: in.Catalog, Room: in.Room, Reachable: true}
 	asleep := composed.controlPlane.Parameters().Hibernation.Enabled
 	if before := stored.controlPlane; before != nil {
 		world.ControlPlane.CACertHash = before.Observation().CACertHash
@@ -89,7 +89,7 @@ func editedTemplateFields(in Input, pool string) []string {
 	return nil
 }
 
-func (p *Plan) planGroup(in Input, resource *infra.NodePool, world workers.World, edited []string) error {
+func (p *Plan) planGroup(in Input, resource *infra.NodePool, world workers.State, edited []string) error {
 	pool := workers.PoolOf(resource, "")
 	world.Fleet = in.Fleets[resource.Name]
 	snapshot, err := pool.Snapshot(world, in.Now)

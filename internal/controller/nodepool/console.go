@@ -34,21 +34,21 @@ type console struct {
 
 // readConsoles adds to a joining machine what its console says, once that
 // tells of a failure or half its time is up.
-func (p *pass) readConsoles(ctx context.Context, s rollout.Snapshot, now time.Time) {
+func (e *external) readConsoles(ctx context.Context, s rollout.Snapshot, now time.Time) {
 	consoles := map[string]console{}
 	for i := range s.Machines {
 		m := &s.Machines[i]
 		if !s.Reachable || m.Stage() != rollout.StageJoin || len(consoles) == consolesWatched {
 			continue
 		}
-		c, known := p.memory.consoles[m.Instance.ID]
+		c, known := e.memory.consoles[m.Instance.ID]
 		if !known {
 			c = console{since: now, due: now.Add(minConsolePoll)}
 		}
 		if !now.Before(c.due) {
 			c.due = now.Add(min(max(now.Sub(c.since)/4, minConsolePoll), maxConsolePoll))
-			if log, err := p.readConsole(ctx, m.Name); err != nil {
-				p.Log.Debug("Cannot read a console", "vm", m.Name, "error", err)
+			if log, err := e.readConsole(ctx, m.Name); err != nil {
+				e.Log.Debug("Cannot read a console", "vm", m.Name, "error", err)
 			} else {
 				c.progress = cloudinit.ParseConsole(log)
 			}
@@ -57,19 +57,19 @@ func (p *pass) readConsoles(ctx context.Context, s rollout.Snapshot, now time.Ti
 			m.Instance.Detail = c.progress.String()
 		}
 		consoles[m.Instance.ID] = c
-		p.wakeIn(c.due.Sub(now))
+		e.requeueAfter(c.due.Sub(now))
 	}
-	p.memory.consoles = consoles
+	e.memory.consoles = consoles
 }
 
-func (p *pass) readConsole(ctx context.Context, machine string) ([]byte, error) {
+func (e *external) readConsole(ctx context.Context, machine string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, consoleTimeout)
 	defer cancel()
-	pods, err := corev1client.NewForConfig(p.host.Config)
+	pods, err := corev1client.NewForConfig(e.host.Config)
 	if err != nil {
 		return nil, err
 	}
-	stream, err := kubevirt.Console(ctx, pods, p.world.Fleet.Instances[machine], corev1.PodLogOptions{TailLines: new(int64(consoleLines))})
+	stream, err := kubevirt.Console(ctx, pods, e.state.Fleet.Instances[machine], corev1.PodLogOptions{TailLines: new(int64(consoleLines))})
 	if err != nil {
 		return nil, err
 	}

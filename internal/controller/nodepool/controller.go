@@ -81,7 +81,9 @@ func (c *controller) Connect(ctx context.Context, pool scope.NodePool) (managed.
 		known = &memory{uid: pool.GetUID()}
 		c.memories.Store(key, known)
 	}
-	return &pass{controller: c, host: h, memory: known.(*memory), resource: pool}, nil
+	return &external{controller: c, host: h, memory: known.(*memory), resource: pool}, nil
 }
 
-func (p *pass) wakeIn(d time.Duration) { p.requeue.After(client.ObjectKeyFromObject(p.resource), d) }
+func (e *external) requeueAfter(d time.Duration) {
+	e.requeue.After(client.ObjectKeyFromObject(e.resource), d)
+}

@@ -20,47 +20,47 @@ var gpuCap sync.Mutex
 
 // create makes a Secret, then its token, then its VM. Whatever a crash leaves
 // of that is found by the Secret and swept.
-func (p *pass) create(ctx context.Context, record rollout.Record) error {
+func (e *external) create(ctx context.Context, record rollout.Record) error {
 	token, err := tokenutil.GenerateBootstrapToken()
 	if err != nil {
 		return fmt.Errorf("cannot make a join token: %w", err)
 	}
-	worker := p.pool.Worker(p.nextSerial(), record)
-	userData, err := p.pool.CloudInit(worker, workers.Join{Endpoint: p.world.ControlPlane.InternalEndpoint, Token: token, CACert: p.tenant.Config.CAData})
+	worker := e.pool.Worker(e.nextSerial(), record)
+	userData, err := e.pool.CloudInit(worker, workers.Join{Endpoint: e.state.ControlPlane.InternalEndpoint, Token: token, CACert: e.tenant.Config.CAData})
 	if err != nil {
 		return err
 	}
 
-	if err := p.host.Client.Create(ctx, worker.Secret(userData, token)); err != nil {
+	if err := e.host.Client.Create(ctx, worker.Secret(userData, token)); err != nil {
 		return fmt.Errorf("cannot create Secret %s: %w", worker.Name, err)
 	}
-	if err := p.putToken(ctx, worker.Name, token, record.TokenExpires); err != nil {
+	if err := e.putToken(ctx, worker.Name, token, record.TokenExpires); err != nil {
 		return err
 	}
-	if err := p.createVM(ctx, worker); err != nil {
+	if err := e.createVM(ctx, worker); err != nil {
 		return err
 	}
-	p.memory.lastSerial = worker.Serial
-	p.events.Event(p.resource, event.Normal("CreatedVM", "Created VM "+worker.Name))
+	e.memory.lastSerial = worker.Serial
+	e.events.Event(e.resource, event.Normal("CreatedVM", "Created VM "+worker.Name))
 	return nil
 }
 
-func (p *pass) createVM(ctx context.Context, worker kubevirt.Worker) error {
-	if p.pool.Capped(p.world.Catalog) {
+func (e *external) createVM(ctx context.Context, worker kubevirt.Worker) error {
+	if e.pool.Capped(e.state.Catalog) {
 		gpuCap.Lock()
 		defer gpuCap.Unlock()
-		neighbours, err := kubevirt.ReadNeighbours(ctx, p.host.Live, p.pool.Namespace)
+		neighbours, err := kubevirt.ReadNeighbours(ctx, e.host.Live, e.pool.Namespace)
 		if err != nil {
 			return err
 		}
-		if p.pool.Limit(p.world.Catalog, kubevirt.Room{Neighbours: neighbours}).Room == 0 {
-			return errOvertaken
+		if e.pool.Limit(e.state.Catalog, kubevirt.Room{Neighbours: neighbours}).Room == 0 {
+			return errStalePlan
 		}
 	}
-	err := p.host.Client.Create(ctx, worker.VirtualMachine())
+	err := e.host.Client.Create(ctx, worker.VirtualMachine())
 	if apierrors.IsAlreadyExists(err) {
 		// A request from before a restart has gone through after all.
-		return errOvertaken
+		return errStalePlan
 	}
 	if err != nil {
 		return fmt.Errorf("cannot create VM %s: %w", worker.Name, err)
@@ -69,10 +69,10 @@ func (p *pass) createVM(ctx context.Context, worker kubevirt.Worker) error {
 }
 
 // nextSerial passes over every name that something may still refer to.
-func (p *pass) nextSerial() int {
-	last := p.memory.lastSerial
-	for _, name := range slices.Concat(p.pool.Spec.RemoveNodes, p.world.Fleet.Secrets) {
-		last = max(last, p.pool.Serial(name))
+func (e *external) nextSerial() int {
+	last := e.memory.lastSerial
+	for _, name := range slices.Concat(e.pool.Spec.RemoveNodes, e.state.Fleet.Secrets) {
+		last = max(last, e.pool.Serial(name))
 	}
 	return last + 1
 }

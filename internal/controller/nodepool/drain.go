@@ -20,14 +20,14 @@ import (
 const overdueSeconds = 300
 
 // findEvictable notes the pods that keep each retired machine.
-func (p *pass) findEvictable(ctx context.Context, machines []rollout.Machine) {
-	p.evictable = map[string][]corev1.Pod{}
+func (e *external) findEvictable(ctx context.Context, machines []rollout.Machine) {
+	e.evictable = map[string][]corev1.Pod{}
 	for _, m := range machines {
 		if m.Retirement == nil || m.Deleting || m.Node == nil {
 			continue
 		}
 		helper := drain.Helper{
-			Ctx: ctx, Client: p.tenant.Clientset, Out: io.Discard, ErrOut: io.Discard,
+			Ctx: ctx, Client: e.tenant.Clientset, Out: io.Discard, ErrOut: io.Discard,
 			Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true, SkipWaitForDeleteTimeoutSeconds: overdueSeconds,
 			AdditionalFilters: []drain.PodFilter{skipReturning(m.Retirement.At)},
 		}
@@ -37,7 +37,7 @@ func (p *pass) findEvictable(ctx context.Context, machines []rollout.Machine) {
 			m.Node.Pods = []string{"(the tenant does not list them)"}
 			continue
 		}
-		p.evictable[m.Name] = found.Pods()
+		e.evictable[m.Name] = found.Pods()
 		for _, pod := range found.Pods() {
 			m.Node.Pods = append(m.Node.Pods, pod.Namespace+"/"+pod.Name)
 		}
@@ -60,28 +60,28 @@ func skipReturning(began time.Time) drain.PodFilter {
 
 // drain cordons a Node and asks once for each of its pods to go. It does not
 // wait: the planner says when to ask again.
-func (p *pass) drain(ctx context.Context, node string, ignoreBudgets bool) error {
-	if !p.world.Nodes[node].Spec.Unschedulable {
-		if err := p.patchNode(ctx, node, []byte(`{"spec":{"unschedulable":true}}`)); err != nil {
+func (e *external) drain(ctx context.Context, node string, ignoreBudgets bool) error {
+	if !e.state.Nodes[node].Spec.Unschedulable {
+		if err := e.patchNode(ctx, node, []byte(`{"spec":{"unschedulable":true}}`)); err != nil {
 			return fmt.Errorf("cannot cordon Node %s: %w", node, err)
 		}
 	}
 	var first error
-	for _, pod := range p.evictable[node] {
+	for _, pod := range e.evictable[node] {
 		if pod.DeletionTimestamp != nil {
 			continue
 		}
-		err := client.IgnoreNotFound(p.evict(ctx, &pod, ignoreBudgets))
+		err := client.IgnoreNotFound(e.evict(ctx, &pod, ignoreBudgets))
 		// Too many requests is how a disruption budget says not now.
 		if err != nil && !apierrors.IsTooManyRequests(err) && first == nil {
-			first = fmt.Errorf("cannot evict pod %s/%s from Node %s: %w", pod.Namespace, pod.Name, node, briefly(err))
+			first = fmt.Errorf("cannot evict pod %s/%s from Node %s: %w", pod.Namespace, pod.Name, node, truncated(err))
 		}
 	}
 	return first
 }
 
-func (p *pass) evict(ctx context.Context, pod *corev1.Pod, ignoreBudgets bool) error {
-	core := p.tenant.Clientset.CoreV1()
+func (e *external) evict(ctx context.Context, pod *corev1.Pod, ignoreBudgets bool) error {
+	core := e.tenant.Clientset.CoreV1()
 	options := metav1.NewPreconditionDeleteOptions(string(pod.UID))
 	if ignoreBudgets {
 		return core.Pods(pod.Namespace).Delete(ctx, pod.Name, *options)

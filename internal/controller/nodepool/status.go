@@ -19,11 +19,11 @@ const (
 	maxUnsettled = 10
 )
 
-func (p *pass) report() {
-	observed := p.observation()
-	*p.resource.Observation() = observed
-	if !meta.WasDeleted(p.resource) {
-		p.resource.SetConditions(p.readiness(observed.Warnings).WithObservedGeneration(p.resource.GetGeneration()))
+func (e *external) report() {
+	observed := e.observation()
+	*e.resource.Observation() = observed
+	if !meta.WasDeleted(e.resource) {
+		e.resource.SetConditions(e.readiness(observed.Warnings).WithObservedGeneration(e.resource.GetGeneration()))
 	}
 }
 
@@ -33,11 +33,11 @@ func significant(stored, updated scope.NodePool) bool {
 	return before.Desired != after.Desired || before.Waiting != after.Waiting
 }
 
-// refuse puts an obstacle in the Ready condition, which is the one that a cluster shows.
-func (p *pass) refuse(stage xpv2.ConditionReason, obstacle error) {
-	// Going back first keeps the time of an obstacle that was already there.
-	p.resource.SetConditions(p.wasReady)
-	p.resource.SetConditions(unready(stage, obstacle.Error()).WithObservedGeneration(p.resource.GetGeneration()))
+// setUnready puts an blocker in the Ready condition, which is the one that a cluster shows.
+func (e *external) setUnready(stage xpv2.ConditionReason, blocker error) {
+	// Going back first keeps the time of an blocker that was already there.
+	e.resource.SetConditions(e.wasReady)
+	e.resource.SetConditions(unready(stage, blocker.Error()).WithObservedGeneration(e.resource.GetGeneration()))
 }
 
 func unready(stage xpv2.ConditionReason, message string) xpv2.Condition {
@@ -46,19 +46,19 @@ func unready(stage xpv2.ConditionReason, message string) xpv2.Condition {
 	return c
 }
 
-func (p *pass) readiness(warnings []string) xpv2.Condition {
-	r := p.plan.Report
+func (e *external) readiness(warnings []string) xpv2.Condition {
+	r := e.plan.Report
 	switch {
 	case r.Stage == rollout.StageAsleep:
 		c := xpv2.Available().WithMessage(r.Message)
 		c.Reason = ReasonHibernated
 		return c
-	case r.Stage == rollout.StageReady && len(p.undressed) > 0:
+	case r.Stage == rollout.StageReady && len(e.unsynced) > 0:
 		return unready(infra.StageRollout, "setting the nodes' labels and taints")
 	case r.Stage == rollout.StageReady:
 		return xpv2.Available()
-	case r.Stage == rollout.StageControlPlane && p.obstacle != "":
-		return unready(infra.StageControlPlane, p.obstacle)
+	case r.Stage == rollout.StageControlPlane && e.blocker != "":
+		return unready(infra.StageControlPlane, e.blocker)
 	case r.Stage == rollout.StageCapacity && len(warnings) > 0:
 		return unready(infra.StageCapacity, strings.Join(warnings, "; ")+"; "+r.Message)
 	}
@@ -85,18 +85,18 @@ func reasonFor(stage rollout.Stage) xpv2.ConditionReason {
 }
 
 //nolint:gosec // Every count here is bounded by the schema.
-func (p *pass) observation() infra.NodePoolObservation {
-	r := p.plan.Report
+func (e *external) observation() infra.NodePoolObservation {
+	r := e.plan.Report
 	o := infra.NodePoolObservation{
 		Ready: int32(r.Ready), UpToDate: int32(r.UpToDate), Waiting: int32(r.Waiting),
-		LastSerial: int32(p.memory.lastSerial),
+		LastSerial: int32(e.memory.lastSerial),
 		Pending:    pending(r.Changes),
-		Warnings:   p.pool.Warnings(p.world.Room.Hosts),
+		Warnings:   e.pool.Warnings(e.state.Room.Hosts),
 	}
-	if p.world.Mode == rollout.Run {
-		o.Desired = p.pool.Spec.DesiredReplicas()
+	if e.state.Mode == rollout.Run {
+		o.Desired = e.pool.Spec.DesiredReplicas()
 	}
-	if p.world.Mode == rollout.Remove && !p.world.Reachable && len(p.world.Fleet.VMs) == 0 {
+	if e.state.Mode == rollout.Remove && !e.state.Reachable && len(e.state.Fleet.VMs) == 0 {
 		o.Warnings = []string{"its VMs are gone, and deletion waits for the tenant API to remove their Nodes"}
 	}
 	for _, s := range r.Unsettled[:min(len(r.Unsettled), maxUnsettled)] {

@@ -26,7 +26,7 @@ const (
 
 // putToken makes a token valid until the given time. One that has lapsed and
 // been cleaned away comes back, because its VM knows no other.
-func (p *pass) putToken(ctx context.Context, machine, token string, expires time.Time) error {
+func (e *external) putToken(ctx context.Context, machine, token string, expires time.Time) error {
 	id, secret, _ := strings.Cut(token, ".")
 	stored := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: tokenutil.BootstrapTokenSecretName(id), Labels: map[string]string{labelMachine: machine}},
@@ -40,7 +40,7 @@ func (p *pass) putToken(ctx context.Context, machine, token string, expires time
 			tokenapi.BootstrapTokenExtraGroupsKey:      joinGroup,
 		},
 	}
-	secrets := p.tenant.Clientset.CoreV1().Secrets(metav1.NamespaceSystem)
+	secrets := e.tenant.Clientset.CoreV1().Secrets(metav1.NamespaceSystem)
 	_, err := secrets.Create(ctx, stored, metav1.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) {
 		_, err = secrets.Update(ctx, stored, metav1.UpdateOptions{})
@@ -59,9 +59,9 @@ func failureOf(err error) string {
 	return "the request failed"
 }
 
-func (p *pass) extendToken(ctx context.Context, machine string, expires time.Time) error {
+func (e *external) extendToken(ctx context.Context, machine string, expires time.Time) error {
 	secret := &corev1.Secret{}
-	err := p.host.Live.Get(ctx, client.ObjectKey{Namespace: p.pool.Namespace, Name: machine}, secret)
+	err := e.host.Live.Get(ctx, client.ObjectKey{Namespace: e.pool.Namespace, Name: machine}, secret)
 	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("cannot read Secret %s: %w", machine, err)
 	}
@@ -70,11 +70,11 @@ func (p *pass) extendToken(ctx context.Context, machine string, expires time.Tim
 		// The VM cannot join any more, and is repaired when its time is up.
 		return nil
 	}
-	return p.putToken(ctx, machine, token, expires)
+	return e.putToken(ctx, machine, token, expires)
 }
 
-func (p *pass) revokeToken(ctx context.Context, machine string) error {
-	secrets := p.tenant.Clientset.CoreV1().Secrets(metav1.NamespaceSystem)
+func (e *external) revokeToken(ctx context.Context, machine string) error {
+	secrets := e.tenant.Clientset.CoreV1().Secrets(metav1.NamespaceSystem)
 	if err := secrets.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: labelMachine + "=" + machine}); err != nil {
 		return fmt.Errorf("cannot revoke the join token of VM %s: %s", machine, failureOf(err))
 	}

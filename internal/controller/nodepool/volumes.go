@@ -14,14 +14,14 @@ import (
 
 // findAttachments notes the drained machines that a volume is on its way to.
 // Until the CSI driver has plugged it, only a VolumeAttachment tells of that.
-func (p *pass) findAttachments(ctx context.Context, machines []rollout.Machine) {
+func (e *external) findAttachments(ctx context.Context, machines []rollout.Machine) {
 	drained := slices.DeleteFunc(slices.Clone(machines), func(m rollout.Machine) bool {
 		return m.Retirement == nil || m.Deleting || m.Node == nil || len(m.Node.Pods) > 0
 	})
 	if len(drained) == 0 {
 		return
 	}
-	_, err := tenant.Each(ctx, p.tenant.Clientset.StorageV1().VolumeAttachments().List, "", func(a *storagev1.VolumeAttachment) error {
+	_, err := tenant.Each(ctx, e.tenant.Clientset.StorageV1().VolumeAttachments().List, "", func(a *storagev1.VolumeAttachment) error {
 		for _, m := range drained {
 			m.Node.HasVolumes = m.Node.HasVolumes || m.Name == a.Spec.NodeName
 		}
@@ -35,10 +35,10 @@ func (p *pass) findAttachments(ctx context.Context, machines []rollout.Machine) 
 
 // releaseVolumes says for a kubelet that is gone that it has nothing mounted.
 // Otherwise Kubernetes waits six minutes before it lets another node have them.
-func (p *pass) releaseVolumes(ctx context.Context, name string) error {
-	if node := p.world.Nodes[name]; node == nil || len(node.Status.VolumesInUse) == 0 {
+func (e *external) releaseVolumes(ctx context.Context, name string) error {
+	if node := e.state.Nodes[name]; node == nil || len(node.Status.VolumesInUse) == 0 {
 		return nil
 	}
-	_, err := p.tenant.Clientset.CoreV1().Nodes().Patch(ctx, name, types.MergePatchType, []byte(`{"status":{"volumesInUse":null}}`), metav1.PatchOptions{}, "status")
+	_, err := e.tenant.Clientset.CoreV1().Nodes().Patch(ctx, name, types.MergePatchType, []byte(`{"status":{"volumesInUse":null}}`), metav1.PatchOptions{}, "status")
 	return err
 }

@@ -11,9 +11,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	virtv1 "kubevirt.io/api/core/v1"
-
-	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 )
+
+// ConsoleContainer is the container of a VM's launcher pod whose log is the
+// VM's serial console.
+const ConsoleContainer = "guest-console-log"
 
 // ErrNoConsole means that a VM has not been started on a host.
 var ErrNoConsole = errors.New("the VM has no running launcher pod, and so no console")
@@ -32,7 +34,7 @@ func Console(ctx context.Context, host corev1client.PodsGetter, vmi *virtv1.Virt
 	if i < 0 {
 		return nil, ErrNoConsole
 	}
-	options.Container = cloudinit.ConsoleContainer
+	options.Container = ConsoleContainer
 	stream, err := pods.GetLogs(launchers.Items[i].Name, &options).Stream(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the VM's console: %w", err)

@@ -73,9 +73,9 @@ func (f Fleet) VM(name string) *virtv1.VirtualMachine {
 	return nil
 }
 
-// Remnants names the Secrets whose VM is gone. While its instance still runs,
+// Orphans names the Secrets whose VM is gone. While its instance still runs,
 // a kubelet could register its Node again.
-func (f Fleet) Remnants() []string {
+func (f Fleet) Orphans() []string {
 	return slices.DeleteFunc(slices.Clone(f.Secrets), func(name string) bool {
 		return f.Instances[name] != nil || f.VM(name) != nil
 	})

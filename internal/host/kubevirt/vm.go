@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 
-	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
 )
 
@@ -31,6 +30,15 @@ const (
 	KeyToken    = "token"
 )
 
+// DiskSerial is the serial number of a VM's ephemeral disk. Unlike a device
+// name, it does not depend on the order of the disks.
+const DiskSerial = "skerry-scratch"
+
+// Size is what a VM is given.
+type Size struct {
+	CPU, Memory, Disk resource.Quantity
+}
+
 // A Worker is one VM and the Secret of the same name.
 type Worker struct {
 	Name, Namespace string
@@ -40,7 +48,7 @@ type Worker struct {
 	// Cluster is the name that the cloud provider knows the cluster by.
 	Cluster string
 
-	Size cloudinit.Size
+	Size Size
 	// GPUs has one host resource name for each device.
 	GPUs         []string
 	HostSelector map[string]string
@@ -119,7 +127,7 @@ func (w Worker) domain() virtv1.DomainSpec {
 		// KubeVirt leaves an emptyDisk out of what the launcher pod requests.
 		Resources: virtv1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceEphemeralStorage: w.Size.Disk}},
 		Devices: virtv1.Devices{
-			Disks: []virtv1.Disk{disk("system", ""), disk("scratch", cloudinit.DiskSerial), disk("cloudinit", "")},
+			Disks: []virtv1.Disk{disk("system", ""), disk("scratch", DiskSerial), disk("cloudinit", "")},
 			// With masquerade, every node would have the same address.
 			Interfaces:       []virtv1.Interface{*virtv1.DefaultBridgeNetworkInterface()},
 			LogSerialConsole: new(true),

@@ -11,11 +11,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
-)
 
-// DiskSerial is the serial number that a VM must give its ephemeral disk.
-// Unlike a device name, it does not depend on the order of the disks.
-const DiskSerial = "skerry-scratch"
+	"github.com/skerry-dev/skerry/internal/host/kubevirt"
+)
 
 // Files that Render puts on the node.
 const (
@@ -27,7 +25,7 @@ const (
 	scriptPath   = configDir + "/bootstrap.sh"
 	commandsPath = configDir + "/runcmd.sh"
 
-	diskDevice     = "/dev/disk/by-id/virtio-" + DiskSerial
+	diskDevice     = "/dev/disk/by-id/virtio-" + kubevirt.DiskSerial
 	diskMountPoint = "/var/lib/skerry"
 )
 
@@ -48,7 +46,7 @@ type Node struct {
 	Token string
 	// CACert holds, as PEM, the only authorities that the node will trust.
 	CACert []byte
-	Size   Size
+	Size   kubevirt.Size
 	// Labels that are not SelfAssignable are left for a controller to set.
 	Labels map[string]string
 	Taints []corev1.Taint
@@ -88,7 +86,7 @@ func Render(n Node) ([]byte, error) {
 	maps.Copy(config, extra.settings)
 	config["hostname"] = literal(n.Name)
 	// "auto" keeps a filesystem that is already there.
-	config["fs_setup"] = []filesystem{{Device: diskDevice, Filesystem: "ext4", Label: DiskSerial, Partition: "auto"}}
+	config["fs_setup"] = []filesystem{{Device: diskDevice, Filesystem: "ext4", Label: kubevirt.DiskSerial, Partition: "auto"}}
 	config["mounts"] = append([]any{[]string{diskDevice, diskMountPoint, "ext4", "defaults,nofail", "0", "2"}}, extra.list("mounts")...)
 	config["write_files"] = slices.Concat(extra.list("write_files"), files)
 	// The user's commands run inside the script, where neither an exit nor a

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	certutil "k8s.io/client-go/util/cert"
 	"sigs.k8s.io/yaml"
+
+	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 )
 
 const testToken = "abcdef.0123456789abcdef"
@@ -27,7 +29,7 @@ var testCAs = sync.OnceValue(func() []byte {
 func testNode(cloudInit string) Node {
 	return Node{
 		Name: "worker", Version: "v1.34.3", Endpoint: "10.96.0.5:6443", Token: testToken, CACert: testCAs(), CloudInit: cloudInit,
-		Size: Size{CPU: resource.MustParse("2"), Memory: resource.MustParse("4Gi"), Disk: resource.MustParse("20Gi")},
+		Size: kubevirt.Size{CPU: resource.MustParse("2"), Memory: resource.MustParse("4Gi"), Disk: resource.MustParse("20Gi")},
 	}
 }
 

@@ -7,10 +7,6 @@ import (
 	"unicode"
 )
 
-// ConsoleContainer is the container of a VM's launcher pod whose log is the
-// VM's serial console.
-const ConsoleContainer = "guest-console-log"
-
 const maxDetailRunes = 240
 
 // A Stage is a step on the way from a VM to a node.

@@ -6,6 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 )
 
 const (
@@ -16,11 +18,6 @@ const (
 	evictionMemory      = 100 * mebibyte
 	evictionDiskPercent = 10
 )
-
-// Size is what a VM is given.
-type Size struct {
-	CPU, Memory, Disk resource.Quantity
-}
 
 // KubeletConfiguration holds the settings that differ between a cluster's
 // nodes. kubeadm lays them over the cluster's own.
@@ -50,7 +47,7 @@ func kubeletPatch(n Node) ([]byte, error) {
 // Capacity is the least that a node of this size reports: the guest's kernel
 // and the filesystem keep a share of what the VM is given. A guest sees whole
 // CPUs only.
-func Capacity(s Size) corev1.ResourceList {
+func Capacity(s kubevirt.Size) corev1.ResourceList {
 	memory, disk := s.Memory.Value(), s.Disk.Value()
 	return corev1.ResourceList{
 		corev1.ResourceCPU:              *resource.NewQuantity(s.CPU.Value(), resource.DecimalSI),
@@ -63,7 +60,7 @@ func Capacity(s Size) corev1.ResourceList {
 // Allocatable is what pods may request on a node that does not exist yet. It
 // errs low, so a pod that fits it fits the real node.
 func Allocatable(cpu, memory, disk resource.Quantity) corev1.ResourceList {
-	size := Size{CPU: cpu, Memory: memory, Disk: disk}
+	size := kubevirt.Size{CPU: cpu, Memory: memory, Disk: disk}
 	list, kept := Capacity(size), reserved(size)
 	storage := list.StorageEphemeral().Value()
 
@@ -74,7 +71,7 @@ func Allocatable(cpu, memory, disk resource.Quantity) corev1.ResourceList {
 }
 
 // reserved is kept from pods for the kubelet, containerd and the system.
-func reserved(s Size) corev1.ResourceList {
+func reserved(s kubevirt.Size) corev1.ResourceList {
 	return corev1.ResourceList{
 		corev1.ResourceCPU:    *resource.NewMilliQuantity(min(50+10*s.CPU.Value(), 400), resource.DecimalSI),
 		corev1.ResourceMemory: *wholeMi(min(max(s.Memory.Value()/16, 128*mebibyte), 4096*mebibyte)),

@@ -14,9 +14,9 @@ import (
 	"github.com/skerry-dev/skerry/internal/names"
 )
 
-// annotationClaims, on a Node, lists the labels and taints that come from its
+// annotationManagedKeys, on a Node, lists the labels and taints that come from its
 // group. Those that others put there are left alone.
-const annotationClaims = "skerry.dev/from-node-group"
+const annotationManagedKeys = "skerry.dev/from-node-group"
 
 // NodeLabels are the labels that the pool gives a new node.
 func (p Pool) NodeLabels() map[string]string {
@@ -52,15 +52,15 @@ func (p Pool) NodeTaints() []corev1.Taint {
 	return taints
 }
 
-type claims struct {
+type managedKeys struct {
 	Labels []string `json:"labels,omitempty"`
 	Taints []string `json:"taints,omitempty"`
 }
 
 func taintID(t corev1.Taint) string { return t.Key + ":" + string(t.Effect) }
 
-func (p Pool) claims() claims {
-	c := claims{Labels: slices.Sorted(maps.Keys(p.liveLabels()))}
+func (p Pool) managedKeys() managedKeys {
+	c := managedKeys{Labels: slices.Sorted(maps.Keys(p.liveLabels()))}
 	for _, t := range p.NodeTaints() {
 		c.Taints = append(c.Taints, taintID(t))
 	}
@@ -68,7 +68,7 @@ func (p Pool) claims() claims {
 	return c
 }
 
-func (c claims) String() string {
+func (c managedKeys) String() string {
 	encoded, _ := json.Marshal(c) // Lists of strings always encode.
 	return string(encoded)
 }
@@ -76,26 +76,26 @@ func (c claims) String() string {
 // SyncNode returns the node as the spec wants it, or nil if it already is so.
 // registered is what its VM was told to register with, which may be older.
 func (p Pool) SyncNode(node *corev1.Node, registered string) *corev1.Node {
-	var had claims
-	if json.Unmarshal([]byte(node.Annotations[annotationClaims]), &had) != nil {
+	var had managedKeys
+	if json.Unmarshal([]byte(node.Annotations[annotationManagedKeys]), &had) != nil {
 		_ = json.Unmarshal([]byte(registered), &had) // With neither, nothing is taken away.
 	}
 
-	dressed := node.DeepCopy()
+	synced := node.DeepCopy()
 	for _, key := range had.Labels {
-		delete(dressed.Labels, key)
+		delete(synced.Labels, key)
 	}
 	for key, value := range p.liveLabels() {
-		metav1.SetMetaDataLabel(&dressed.ObjectMeta, key, value)
+		metav1.SetMetaDataLabel(&synced.ObjectMeta, key, value)
 	}
-	dressed.Spec.Taints = mergeTaints(dressed.Spec.Taints, had.Taints, p.NodeTaints())
-	metav1.SetMetaDataAnnotation(&dressed.ObjectMeta, annotationClaims, p.claims().String())
-	metav1.SetMetaDataAnnotation(&dressed.ObjectMeta, kubevirt.AnnotationHostNamespace, p.Namespace)
+	synced.Spec.Taints = mergeTaints(synced.Spec.Taints, had.Taints, p.NodeTaints())
+	metav1.SetMetaDataAnnotation(&synced.ObjectMeta, annotationManagedKeys, p.managedKeys().String())
+	metav1.SetMetaDataAnnotation(&synced.ObjectMeta, kubevirt.AnnotationHostNamespace, p.Namespace)
 
-	if equality.Semantic.DeepEqual(node.ObjectMeta, dressed.ObjectMeta) && equality.Semantic.DeepEqual(node.Spec, dressed.Spec) {
+	if equality.Semantic.DeepEqual(node.ObjectMeta, synced.ObjectMeta) && equality.Semantic.DeepEqual(node.Spec, synced.Spec) {
 		return nil
 	}
-	return dressed
+	return synced
 }
 
 // mergeTaints keeps the order of the taints that stay, so that it settles.

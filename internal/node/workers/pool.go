@@ -59,8 +59,8 @@ func (p Pool) Serial(machine string) int {
 }
 
 // Size is what the spec gives each VM.
-func (p Pool) Size() cloudinit.Size {
-	return cloudinit.Size{CPU: p.Spec.Size.CPU, Memory: p.Spec.Size.Memory, Disk: p.Spec.EphemeralStorage}
+func (p Pool) Size() kubevirt.Size {
+	return kubevirt.Size{CPU: p.Spec.Size.CPU, Memory: p.Spec.Size.Memory, Disk: p.Spec.EphemeralStorage}
 }
 
 // Revision is what the spec asks a machine to be, under the given certificate authority.
@@ -82,14 +82,14 @@ func (p Pool) Worker(serial int, record rollout.Record) kubevirt.Worker {
 		Labels:  names.NodePoolLabels(p.ControlPlane, p.Name),
 		Cluster: p.ControlPlane,
 		// Outside a maintenance window the record keeps a size that the Catalog has left behind.
-		Size: cloudinit.Size{
+		Size: kubevirt.Size{
 			CPU:    quantityOr(record.Revision.CPU, p.Spec.Size.CPU),
 			Memory: quantityOr(record.Revision.Memory, p.Spec.Size.Memory),
 			Disk:   p.Spec.EphemeralStorage,
 		},
 		HostSelector: p.Spec.HostSelector,
 		Record:       record,
-		Registers:    p.claims().String(),
+		Registers:    p.managedKeys().String(),
 	}
 	if isLabelValue(p.Group) {
 		w.Labels[names.LabelNodeGroup] = p.Group

@@ -20,8 +20,8 @@ import (
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
 )
 
-// A World is what has been read about a pool. Nothing in it is changed.
-type World struct {
+// A State is what has been read about a pool. Nothing in it is changed.
+type State struct {
 	Mode         rollout.Mode
 	Catalog      *catalog.Catalog
 	ControlPlane infra.ControlPlaneObservation
@@ -35,41 +35,41 @@ type World struct {
 
 // NodeOf returns a VM's Node, or nil. A tenant's admin can make up any Node, so
 // only the host says which machines there are, and a Node counts only as its VM's.
-func (w World) NodeOf(machine string) *corev1.Node {
-	if node := w.Nodes[machine]; node != nil && node.Spec.ProviderID == cloudinit.ProviderID(machine) {
+func (state State) NodeOf(machine string) *corev1.Node {
+	if node := state.Nodes[machine]; node != nil && node.Spec.ProviderID == cloudinit.ProviderID(machine) {
 		return node
 	}
 	return nil
 }
 
-// Snapshot puts the pool and its world in the planner's terms.
-func (p Pool) Snapshot(w World, now time.Time) (rollout.Snapshot, error) {
-	pool, err := p.wishes(w, now)
+// Snapshot puts the pool and its state in the planner's terms.
+func (p Pool) Snapshot(state State, now time.Time) (rollout.Snapshot, error) {
+	pool, err := p.desired(state, now)
 	// What is wrong with a spec must not keep its machines from going.
-	if err != nil && w.Mode == rollout.Run {
+	if err != nil && state.Mode == rollout.Run {
 		return rollout.Snapshot{}, err
 	}
-	s := rollout.Snapshot{Pool: pool, Remnants: w.Fleet.Remnants(), Reachable: w.Reachable, Limit: p.Limit(w.Catalog, w.Room)}
+	s := rollout.Snapshot{Pool: pool, Orphans: state.Fleet.Orphans(), Reachable: state.Reachable, Limit: p.Limit(state.Catalog, state.Room)}
 
 	need := p.Footprint()
-	for i := range w.Fleet.VMs {
-		vm := &w.Fleet.VMs[i]
-		vmi := w.Fleet.Instances[vm.Name]
+	for i := range state.Fleet.VMs {
+		vm := &state.Fleet.VMs[i]
+		vmi := state.Fleet.Instances[vm.Name]
 		s.Machines = append(s.Machines, rollout.Machine{
 			Name: vm.Name, Serial: kubevirt.SerialOf(vm), Record: kubevirt.RecordOf(vm),
 			Deleting:  vm.DeletionTimestamp != nil,
 			Instance:  kubevirt.InstanceOf(vm, vmi),
-			Node:      p.nodeState(vm, w.NodeOf(vm.Name)),
-			MakesRoom: p.makesRoom(vm, vmi, need, w.Room.Hosts),
+			Node:      p.nodeState(vm, state.NodeOf(vm.Name)),
+			MakesRoom: p.makesRoom(vm, vmi, need, state.Room.Hosts),
 		})
 	}
 	return s, nil
 }
 
-func (p Pool) wishes(w World, now time.Time) (rollout.Pool, error) {
+func (p Pool) desired(state State, now time.Time) (rollout.Pool, error) {
 	pool := rollout.Pool{
-		Mode: w.Mode, Replicas: int(p.Spec.DesiredReplicas()), Unwanted: p.Spec.RemoveNodes,
-		Offer: p.Revision(w.ControlPlane.CACertHash), MaxSurge: 1, Timeouts: timeouts(w.Catalog.Nodes),
+		Mode: state.Mode, Replicas: int(p.Spec.DesiredReplicas()), Unwanted: p.Spec.RemoveNodes,
+		Offer: p.Revision(state.ControlPlane.CACertHash), MaxSurge: 1, Timeouts: timeouts(state.Catalog.Nodes),
 	}
 	if surge := p.Spec.Rollout.MaxSurge; surge != nil {
 		pool.MaxSurge = int(*surge)
@@ -89,9 +89,9 @@ func (p Pool) wishes(w World, now time.Time) (rollout.Pool, error) {
 	pool.Maintenance = rollout.Maintenance{Windowed: gate.HasWindows, Open: gate.Open, Opens: gate.NextOpen, Refresh: p.Spec.Maintenance.Refresh}
 
 	// No kubelet may be newer than its control plane.
-	allowed := catalog.Minor(cmp.Or(w.ControlPlane.NodeVersion, w.ControlPlane.Version))
+	allowed := catalog.Minor(cmp.Or(state.ControlPlane.NodeVersion, state.ControlPlane.Version))
 	if pool.Upgrading = older(allowed, catalog.Minor(p.Spec.Version)); pool.Upgrading {
-		if pool.Offer.Version, pool.Offer.Image, err = imageFor(allowed, w); err != nil {
+		if pool.Offer.Version, pool.Offer.Image, err = imageFor(allowed, state); err != nil {
 			return pool, err
 		}
 	}
@@ -100,12 +100,12 @@ func (p Pool) wishes(w World, now time.Time) (rollout.Pool, error) {
 
 // imageFor finds an image of a minor that an upgrade passes through. One that
 // the Catalog has withdrawn will do.
-func imageFor(minor string, w World) (release, image string, err error) {
-	if offered := w.Catalog.Versions[minor]; offered.Patch != "" && offered.Image != "" {
-		return offered.Patch, w.Catalog.MirrorImage(offered.Image), nil
+func imageFor(minor string, state State) (release, image string, err error) {
+	if offered := state.Catalog.Versions[minor]; offered.Patch != "" && offered.Image != "" {
+		return offered.Patch, state.Catalog.MirrorImage(offered.Image), nil
 	}
-	for i := range w.Fleet.VMs {
-		if running := kubevirt.RecordOf(&w.Fleet.VMs[i]).Revision; catalog.Minor(running.Version) == minor {
+	for i := range state.Fleet.VMs {
+		if running := kubevirt.RecordOf(&state.Fleet.VMs[i]).Revision; catalog.Minor(running.Version) == minor {
 			return running.Version, running.Image, nil
 		}
 	}

@@ -94,12 +94,12 @@ func TestALabelDroppedBeforeTheJoinDoesNotStay(t *testing.T) {
 	node.Labels = born.NodeLabels()
 
 	now := poolWith(t, "")
-	dressed := now.SyncNode(node, born.Worker(1, rollout.Record{}).Registers)
-	if diff := cmp.Diff(now.NodeLabels(), dressed.Labels); diff != "" || len(dressed.Spec.Taints) > 0 {
-		t.Errorf("taints %v, labels (-want +got):\n%s", dressed.Spec.Taints, diff)
+	synced := now.SyncNode(node, born.Worker(1, rollout.Record{}).Registers)
+	if diff := cmp.Diff(now.NodeLabels(), synced.Labels); diff != "" || len(synced.Spec.Taints) > 0 {
+		t.Errorf("taints %v, labels (-want +got):\n%s", synced.Spec.Taints, diff)
 	}
-	if again := now.SyncNode(dressed, ""); again != nil {
-		t.Errorf("a dressed node changes again, to %+v", again)
+	if again := now.SyncNode(synced, ""); again != nil {
+		t.Errorf("a synced node changes again, to %+v", again)
 	}
 }
 

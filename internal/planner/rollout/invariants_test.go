@@ -57,7 +57,7 @@ func (w *world) checkRetire(v *vm, reason Reason) {
 		mayStart := !window.Windowed || window.Open || v.Refresh != window.Refresh || v.Revision.CA != offer.CA
 		justified = v.Revision != w.last.Report.Target && mayStart && (!v.works() || w.working() > w.floor())
 	}
-	if !justified || w.outage && !awaited(reason) {
+	if !justified || w.outage && !mustFinish(reason) {
 		w.fail("%s is retired as %s without cause", v.Name, reason)
 	}
 }
@@ -84,7 +84,7 @@ func (w *world) checkDelete(v *vm) {
 		return
 	}
 	took, limits := w.now.Sub(v.Retirement.At), w.pool.Timeouts
-	timedOut := w.pool.DrainTimeout > 0 && took >= w.pool.DrainTimeout || awaited(v.Retirement.Reason) && took >= limits.Evacuation
+	timedOut := w.pool.DrainTimeout > 0 && took >= w.pool.DrainTimeout || mustFinish(v.Retirement.Reason) && took >= limits.Evacuation
 	switch {
 	case timedOut:
 	case len(v.Node.Pods) > 0 || !v.Node.Cordoned:

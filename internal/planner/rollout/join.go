@@ -24,10 +24,10 @@ func (p *planner) followJoins() {
 	}
 }
 
-// restamp updates the records that would mislead a later plan: a hash of
+// refreshRecords updates the records that would mislead a later plan: a hash of
 // another scheme, which could hide an edit, and a refresh that brought nothing
 // new, which would let the next Catalog change through.
-func (p *planner) restamp() {
+func (p *planner) refreshRecords() {
 	for _, m := range p.active() {
 		was := m.Record
 		if !m.Revision.sameScheme(p.want) {

@@ -52,30 +52,30 @@ func (p *planner) retireFor(m *Machine, reason Reason, why string) {
 	}
 }
 
-// depart takes each retired machine one step further.
-func (p *planner) depart() {
+// removeRetired takes each retired machine one step further.
+func (p *planner) removeRetired() {
 	for _, m := range p.machines {
 		if m.Deleting || m.Retirement == nil && p.pool.Mode != Teardown {
 			continue
 		}
-		if mayGo, why := p.mayGo(m); mayGo {
+		if mayDelete, why := p.mayDelete(m); mayDelete {
 			m.Deleting = true
 			p.do(Delete, m, why)
 		} else {
-			p.remarks[m.Name] = why
+			p.notes[m.Name] = why
 		}
 	}
 }
 
-// mayGo decides whether the VM can be deleted. If not, it says what it waits
+// mayDelete decides whether the VM can be deleted. If not, it says what it waits
 // for. If so, it says what it gave up waiting for, if anything.
-func (p *planner) mayGo(m *Machine) (bool, string) {
-	if p.tenantForsaken() {
+func (p *planner) mayDelete(m *Machine) (bool, string) {
+	if p.skipsTenant() {
 		return true, ""
 	}
 	limit := p.drainLimit(m.Retirement.Reason)
 	expired := limit > 0 && p.passed(m.Retirement.At.Add(limit))
-	if !p.reachable && (!expired || !awaited(m.Retirement.Reason)) {
+	if !p.reachable && (!expired || !mustFinish(m.Retirement.Reason)) {
 		return false, "it cannot be drained while the tenant API does not answer"
 	}
 	if m.Instance.State != Running || m.restarted() || p.kubeletDead(m) {
@@ -127,16 +127,16 @@ func (p *planner) poll(m *Machine) {
 	p.wakeAt(p.now.Add(min(max(p.now.Sub(m.Retirement.At)/4, minDrainPoll), maxDrainPoll)))
 }
 
-// awaited is true where more than the pool's own users wait for a machine to
+// mustFinish is true where more than the pool's own users wait for a machine to
 // go. No disruption budget and no broken tenant may hold that up for ever.
-func awaited(reason Reason) bool {
+func mustFinish(reason Reason) bool {
 	return reason == Evacuated || reason == Hibernated || reason == Removed
 }
 
 func (p *planner) drainLimit(reason Reason) time.Duration {
 	chosen, bound := p.pool.DrainTimeout, p.pool.Timeouts.Evacuation
 	switch {
-	case !awaited(reason):
+	case !mustFinish(reason):
 		return chosen
 	case chosen == 0:
 		return bound
@@ -146,19 +146,19 @@ func (p *planner) drainLimit(reason Reason) time.Duration {
 	return min(chosen, bound)
 }
 
-// tenantForsaken is true if the VMs are to go without a word to the tenant.
-func (p *planner) tenantForsaken() bool {
+// skipsTenant is true if the VMs are to go without a word to the tenant.
+func (p *planner) skipsTenant() bool {
 	return p.pool.Mode == Teardown ||
 		p.pool.Mode == Remove && !p.reachable && p.waited("", "tenant", removalGrace)
 }
 
-// sweep waits for the tenant of a cluster that lives on, since only a remnant
+// sweep waits for the tenant of a cluster that lives on, since only a orphan
 // tells that there is a Node to remove.
 func (p *planner) sweep() {
 	if !p.reachable && p.pool.Mode != Teardown {
 		return
 	}
-	for _, name := range p.remnants {
+	for _, name := range p.orphans {
 		p.steps = append(p.steps, Step{Action: Sweep, Machine: name})
 	}
 }

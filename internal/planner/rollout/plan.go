@@ -27,7 +27,7 @@ const (
 	Stop Action = "Stop"
 	// Delete deletes the VM.
 	Delete Action = "Delete"
-	// Sweep removes a remnant from the tenant, if that is reachable, and then from the host.
+	// Sweep removes a orphan from the tenant, if that is reachable, and then from the host.
 	Sweep Action = "Sweep"
 )
 
@@ -67,14 +67,14 @@ func (r Result) Repairs() bool {
 // Plan decides the next steps. It changes neither argument.
 func Plan(s Snapshot, memory Memory, now time.Time) Result {
 	p := newPlanner(s, memory, now)
-	p.depart()
+	p.removeRetired()
 	switch {
 	case s.Pool.Mode != Run:
 		p.retireAll()
 	case s.Reachable:
 		p.followJoins()
 		p.want = p.target()
-		p.restamp()
+		p.refreshRecords()
 		p.retireRequested()
 		p.repair()
 		p.resize()
@@ -91,7 +91,7 @@ func Plan(s Snapshot, memory Memory, now time.Time) Result {
 type planner struct {
 	pool      Pool
 	machines  []*Machine
-	remnants  []string
+	orphans   []string
 	reachable bool
 	limit     *Limit
 	want      Revision
@@ -102,14 +102,14 @@ type planner struct {
 
 	// For the report: why a machine is stuck or has not left yet, and how many
 	// VMs the limit has refused.
-	remarks map[string]string
+	notes   map[string]string
 	refused int
 }
 
 func newPlanner(s Snapshot, memory Memory, now time.Time) *planner {
 	p := &planner{
-		pool: s.Pool, remnants: s.Remnants, reachable: s.Reachable, limit: s.Limit, want: s.Pool.Offer,
-		now: now, before: memory, after: memory, remarks: map[string]string{},
+		pool: s.Pool, orphans: s.Orphans, reachable: s.Reachable, limit: s.Limit, want: s.Pool.Offer,
+		now: now, before: memory, after: memory, notes: map[string]string{},
 	}
 	p.after.since = map[wait]time.Time{}
 	for _, m := range s.Machines {

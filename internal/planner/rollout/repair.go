@@ -35,11 +35,11 @@ func (p *planner) repair() {
 		doubtful := suspect && stoppedWorking(m)
 		switch {
 		case doubtful && stopped >= outageSize && !p.due(m):
-			p.remarks[m.Name] = fmt.Sprintf("%s; repair is paused because %d of %d nodes failed together, which looks like an outage", why, stopped, len(active))
-		case !p.curable(m):
-			p.remarks[m.Name] = why + "; no node of this kind has done better, so a new VM would not help"
+			p.notes[m.Name] = fmt.Sprintf("%s; repair is paused because %d of %d nodes failed together, which looks like an outage", why, stopped, len(active))
+		case !p.repairable(m):
+			p.notes[m.Name] = why + "; no node of this kind has done better, so a new VM would not help"
 		case doubtful && probed, !p.passed(p.nextRepair(failedAt)):
-			p.remarks[m.Name] = why + "; it will be replaced after a back-off"
+			p.notes[m.Name] = why + "; it will be replaced after a back-off"
 		default:
 			p.retire(m, Failed, why)
 			repaired, probed = true, probed || doubtful
@@ -83,10 +83,10 @@ func (p *planner) diagnose(m *Machine) (time.Time, string) {
 	}
 }
 
-// curable is false where the evidence points away from the VM. The network and
+// repairable is false where the evidence points away from the VM. The network and
 // the GPU driver come from the image and the addons, so a node that lacks them
 // is at fault only if a node of the same revision has them.
-func (p *planner) curable(m *Machine) bool {
+func (p *planner) repairable(m *Machine) bool {
 	if stage := m.Stage(); stage != StageNetwork && stage != StageGPUDriver || p.due(m) {
 		return true
 	}

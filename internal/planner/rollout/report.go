@@ -62,7 +62,7 @@ func (p *planner) report() Report {
 		}
 	}
 	slices.SortStableFunc(r.Unsettled, func(a, b Standing) int { return cmp.Compare(a.rank(), b.rank()) })
-	r.Stage, r.Message = p.verdict(r)
+	r.Stage, r.Message = p.summarize(r)
 	if len(r.Changes) > 0 && !p.pool.Maintenance.Open {
 		p.wakeAt(p.pool.Maintenance.Opens)
 	}
@@ -81,10 +81,10 @@ func (s Standing) rank() int {
 	return 1
 }
 
-func (p *planner) verdict(r Report) (Stage, string) {
+func (p *planner) summarize(r Report) (Stage, string) {
 	pending := func(c Change) bool { return c.Due || c.Cause != CauseCatalog }
 	switch {
-	case p.pool.Mode == Hibernate && len(p.machines) == 0 && (len(p.remnants) == 0 || !p.reachable):
+	case p.pool.Mode == Hibernate && len(p.machines) == 0 && (len(p.orphans) == 0 || !p.reachable):
 		return StageAsleep, "the cluster is hibernating"
 	case p.pool.Mode == Run && !p.reachable:
 		return StageControlPlane, "waiting for the tenant API; no node is added, replaced or repaired until it answers"
@@ -93,7 +93,7 @@ func (p *planner) verdict(r Report) (Stage, string) {
 	case p.pool.Mode != Run:
 		return StageLeaving, "removing what the nodes left behind"
 	case p.refused > 0:
-		return StageCapacity, "waiting for capacity: " + p.limit.Reason + p.drainFirstRemark(r)
+		return StageCapacity, "waiting for capacity: " + p.limit.Reason + p.drainFirstNote(r)
 	case r.Ready < p.pool.Replicas:
 		return StageBoot, "creating VMs"
 	case slices.ContainsFunc(r.Changes, func(c Change) bool { return c.Due }):
@@ -111,15 +111,15 @@ func (p *planner) explain(r Report) string {
 	message := fmt.Sprintf("node %s: %s", first.Machine, first.Message)
 	switch {
 	case first.Stage == StageCapacity:
-		return message + p.drainFirstRemark(r)
+		return message + p.drainFirstNote(r)
 	case first.Stuck && slices.ContainsFunc(p.active(), p.due) && !p.targetWorks():
 		return "the rollout is halted until a new node works: " + message
 	}
 	return message
 }
 
-// drainFirstRemark says why a rollout that lacks room does not make some.
-func (p *planner) drainFirstRemark(r Report) string {
+// drainFirstNote says why a rollout that lacks room does not make some.
+func (p *planner) drainFirstNote(r Report) string {
 	due := filter(p.active(), p.due)
 	switch {
 	case len(due) == 0:
@@ -134,22 +134,22 @@ func (p *planner) drainFirstRemark(r Report) string {
 
 func (p *planner) standing(m *Machine) Standing {
 	s := Standing{Machine: m.Name, Stage: m.Stage()}
-	remark, detail := p.remarks[m.Name], m.Instance.Detail
+	note, detail := p.notes[m.Name], m.Instance.Detail
 	if s.Stage == StageLeaving {
-		s.Message = "leaving: " + cmp.Or(remark, "its VM is being deleted")
+		s.Message = "leaving: " + cmp.Or(note, "its VM is being deleted")
 		if m.Retirement != nil {
-			s.Message = fmt.Sprintf("leaving (%s): %s", m.Retirement.Reason, cmp.Or(remark, "its VM is about to go"))
+			s.Message = fmt.Sprintf("leaving (%s): %s", m.Retirement.Reason, cmp.Or(note, "its VM is about to go"))
 		}
 		return s
 	}
 
 	s.Message = describe(s.Stage)
-	for _, more := range []string{detail, remark} {
+	for _, more := range []string{detail, note} {
 		if more != "" {
 			s.Message += ": " + more
 		}
 	}
-	s.Stuck = remark != "" || detail != "" && s.Stage != StageCapacity
+	s.Stuck = note != "" || detail != "" && s.Stage != StageCapacity
 	return s
 }
 

@@ -11,15 +11,15 @@ const maxCreates = 25
 
 // resize moves the pool towards Replicas machines that are up to date.
 func (p *planner) resize() {
-	p.dropUseless()
+	p.retireBroken()
 	p.shrink()
 	p.retireOutdated()
 	p.grow()
 }
 
-// dropUseless retires outdated machines that do no work. They need no window
+// retireBroken retires outdated machines that do no work. They need no window
 // and no spare: this is how a mended spec takes over from a broken one.
-func (p *planner) dropUseless() {
+func (p *planner) retireBroken() {
 	for _, m := range filter(p.active(), p.outdated) {
 		switch {
 		case !m.Proven, m.queued() && p.due(m):

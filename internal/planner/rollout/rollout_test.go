@@ -130,7 +130,7 @@ func TestAnOutageOfTheTenantAPIDeletesNothing(t *testing.T) {
 	}
 	w.run(testTimeouts.Unready - tick)
 	for _, v := range w.vms {
-		v.fault = sound
+		v.fault = healthy
 	}
 	w.converge()
 	w.expectSteps(Retire, 0)
@@ -145,7 +145,7 @@ func TestRepairPausesWhenMostNodesFailTogether(t *testing.T) {
 	w.expectReport(StageLost, "looks like an outage")
 	w.expectSteps(Retire, 0)
 
-	w.vms[0].fault, w.vms[1].fault = sound, sound
+	w.vms[0].fault, w.vms[1].fault = healthy, healthy
 	w.converge()
 	w.expectSteps(Create, 2)
 }
@@ -161,11 +161,11 @@ func TestAVMThatRestartsBlankIsReplacedAndItsNodeRemoved(t *testing.T) {
 func TestADrainWaitsForBudgetsAndVolumes(t *testing.T) {
 	w := settled(t, 1)
 	w.run(tick)
-	w.budgetShut, w.volumesStuck, w.pool.Replicas = true, true, 0
+	w.budgetBlocks, w.volumesStuck, w.pool.Replicas = true, true, 0
 	w.run(24 * time.Hour)
 	w.expectReport(StageLeaving, "default/app")
 
-	w.budgetShut = false
+	w.budgetBlocks = false
 	w.run(testTimeouts.Detach)
 	w.expectReport(StageLeaving, "volumes are detaching")
 	w.expectSteps(Delete, 0)
@@ -175,7 +175,7 @@ func TestADrainWaitsForBudgetsAndVolumes(t *testing.T) {
 func TestNoBudgetHoldsUpAHostDrainForEver(t *testing.T) {
 	w := settled(t, 2)
 	w.run(tick)
-	w.budgetShut, w.vms[0].Instance.Evacuating = true, true
+	w.budgetBlocks, w.vms[0].Instance.Evacuating = true, true
 	w.run(testTimeouts.Evacuation)
 	w.expectSteps(Delete, 0)
 	w.run(2 * tick)
@@ -250,19 +250,19 @@ func TestEveryWayOutReleasesAllVMs(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := settled(t, 3)
 			w.run(tick)
-			w.pool.Mode, w.outage, w.budgetShut = tc.mode, tc.outage, true
+			w.pool.Mode, w.outage, w.budgetBlocks = tc.mode, tc.outage, true
 			if w.run(tc.within); len(w.vms) > 0 {
 				w.fail("%d VMs are left", len(w.vms))
 			}
 			if tc.mode == Remove && tc.outage {
-				if len(w.remnants) != 3 {
-					w.fail("of 3 Nodes that are still to be removed, %d are known", len(w.remnants))
+				if len(w.orphans) != 3 {
+					w.fail("of 3 Nodes that are still to be removed, %d are known", len(w.orphans))
 				}
 				w.outage = false
 				w.run(2 * tick)
 			}
-			if len(w.remnants) > 0 {
-				w.fail("%d remnants are left", len(w.remnants))
+			if len(w.orphans) > 0 {
+				w.fail("%d orphans are left", len(w.orphans))
 			}
 		})
 	}

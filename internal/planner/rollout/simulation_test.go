@@ -32,7 +32,7 @@ func simulate(t *testing.T, r *rand.Rand) {
 		}
 		if len(w.vms) > 0 && r.IntN(8) == 0 {
 			v := w.vms[r.IntN(len(w.vms))]
-			mishaps[r.IntN(len(mishaps))](w, v)
+			failures[r.IntN(len(failures))](w, v)
 			v.version++
 		}
 		if views = append(views, w.view()); r.IntN(5) == 0 {
@@ -45,10 +45,10 @@ func simulate(t *testing.T, r *rand.Rand) {
 	}
 
 	// The calm leaves as little room as a pool can do with, or plenty.
-	w.outage, w.budgetShut, w.pool.Mode, w.pool.Upgrading = false, false, Run, false
+	w.outage, w.budgetBlocks, w.pool.Mode, w.pool.Upgrading = false, false, Run, false
 	w.pool.Maintenance.Open = w.pool.Maintenance.Windowed
 	w.slots, w.quota = max(w.slots, w.pool.Replicas), max(w.quota, w.pool.Replicas)
-	if w.faults[w.pool.Offer.Template] != sound || w.count(func(v *vm) bool { return v.fault != sound }) > 0 {
+	if w.faults[w.pool.Offer.Template] != healthy || w.count(func(v *vm) bool { return v.fault != healthy }) > 0 {
 		// Faults that hit every node alike are left to a person, who edits the group.
 		w.pool.Offer.Template = "1:mended"
 	}
@@ -94,12 +94,12 @@ var edits = []func(*world, *rand.Rand){
 	func(w *world, r *rand.Rand) { w.slots = []int{r.IntN(8), w.pool.Replicas, math.MaxInt}[r.IntN(3)] },
 	func(w *world, r *rand.Rand) { w.quota = []int{r.IntN(8), w.pool.Replicas, math.MaxInt}[r.IntN(3)] },
 	func(w *world, r *rand.Rand) { w.outage = r.IntN(3) == 0 },
-	func(w *world, r *rand.Rand) { w.budgetShut = r.IntN(3) == 0 },
+	func(w *world, r *rand.Rand) { w.budgetBlocks = r.IntN(3) == 0 },
 	func(w *world, r *rand.Rand) { w.volumesStuck = r.IntN(3) == 0 },
 	func(w *world, _ *rand.Rand) { w.restart() },
 }
 
-var mishaps = []func(*world, *vm){
+var failures = []func(*world, *vm){
 	func(_ *world, v *vm) { v.fault = hung },
 	func(_ *world, v *vm) { v.Deleting = true },
 	func(_ *world, v *vm) { v.Instance = Instance{} },

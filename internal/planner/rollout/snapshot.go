@@ -9,9 +9,9 @@ import "time"
 type Snapshot struct {
 	Pool     Pool
 	Machines []Machine
-	// Remnants name the VMs that are gone but have left something behind: a
+	// Orphans name the VMs that are gone but have left something behind: a
 	// cloud-init Secret, and perhaps a join token or a Node.
-	Remnants []string
+	Orphans []string
 	// Reachable is true while the tenant API answers. Otherwise no Machine has
 	// a Node, and that says nothing about its health.
 	Reachable bool

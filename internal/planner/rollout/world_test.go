@@ -21,7 +21,7 @@ var testTimeouts = Timeouts{
 type fault int
 
 const (
-	sound fault = iota
+	healthy fault = iota
 	neverJoins
 	neverAdvertises
 	hung
@@ -43,14 +43,14 @@ type world struct {
 	now  time.Time
 	pool Pool
 
-	vms      []*vm
-	remnants []string
-	serial   int
+	vms     []*vm
+	orphans []string
+	serial  int
 	// slots is how many VMs the host can run, and quota how many it admits.
 	slots, quota int
 	outage       bool
-	// budgetShut refuses evictions, and volumesStuck keeps volumes attached.
-	budgetShut, volumesStuck bool
+	// budgetBlocks refuses evictions, and volumesStuck keeps volumes attached.
+	budgetBlocks, volumesStuck bool
 	// faults are those of every VM of a template.
 	faults map[string]fault
 
@@ -104,8 +104,8 @@ func (w *world) converge() {
 	for range 2000 {
 		w.step()
 		if w.last.Report.Stage == StageReady && len(w.last.Steps) == 0 {
-			if len(w.vms) != w.pool.Replicas || w.working() != w.pool.Replicas || len(w.remnants) > 0 {
-				w.fail("Ready with %d VMs, %d working, and remnants %v", len(w.vms), w.working(), w.remnants)
+			if len(w.vms) != w.pool.Replicas || w.working() != w.pool.Replicas || len(w.orphans) > 0 {
+				w.fail("Ready with %d VMs, %d working, and orphans %v", len(w.vms), w.working(), w.orphans)
 			}
 			return
 		}
@@ -120,7 +120,7 @@ func (w *world) advance() {
 		switch {
 		case v.Deleting:
 			w.vms = slices.DeleteFunc(w.vms, func(other *vm) bool { return other == v })
-			w.remnants = append(w.remnants, v.Name)
+			w.orphans = append(w.orphans, v.Name)
 		case v.Instance.ID == "" || v.Instance.State == Queued:
 			w.place(v)
 		case v.Instance.State == Starting:
@@ -167,7 +167,7 @@ func (w *world) view() []vm {
 
 // snapshot joins a view of the host with the tenant as it is now.
 func (w *world) snapshot(view []vm) Snapshot {
-	s := Snapshot{Pool: w.pool, Remnants: slices.Clone(w.remnants), Reachable: !w.outage}
+	s := Snapshot{Pool: w.pool, Orphans: slices.Clone(w.orphans), Reachable: !w.outage}
 	if w.quota != math.MaxInt {
 		s.Limit = &Limit{Room: w.quota - len(view), Reason: "over the cap"}
 	}
@@ -233,13 +233,13 @@ func (w *world) take(step Step, view []vm) bool {
 		machine := Machine{Name: fmt.Sprint("n", w.serial), Serial: w.serial, Record: step.Record}
 		w.vms = append(w.vms, &vm{Machine: machine, fault: w.faults[step.Record.Revision.Template]})
 	case Sweep:
-		w.remnants = slices.DeleteFunc(w.remnants, func(name string) bool { return name == step.Machine })
+		w.orphans = slices.DeleteFunc(w.orphans, func(name string) bool { return name == step.Machine })
 	case Delete:
 		v.Deleting = true
 		v.version++
 	case Drain, Stop:
 		v.Node.Cordoned = true
-		if v.Node.Ready && (step.Action == Stop || !w.budgetShut) {
+		if v.Node.Ready && (step.Action == Stop || !w.budgetBlocks) {
 			v.Node.Pods, v.emptied = nil, w.now
 		}
 	default:

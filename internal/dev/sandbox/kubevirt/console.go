@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/pki"
-	"github.com/skerry-dev/skerry/internal/node/cloudinit"
+	workers "github.com/skerry-dev/skerry/internal/host/kubevirt"
 )
 
 // serveConsoles answers, for every host's kubelet, the API server's requests
@@ -48,7 +48,7 @@ func (gs *guests) serveLog(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the container is waiting to start", http.StatusBadRequest)
 		return
 	}
-	if r.PathValue("container") != cloudinit.ConsoleContainer {
+	if r.PathValue("container") != workers.ConsoleContainer {
 		return
 	}
 	console, err := os.Open(guest.consolePath())

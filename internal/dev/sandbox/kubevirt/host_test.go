@@ -26,7 +26,6 @@ import (
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/machine"
 	"github.com/skerry-dev/skerry/internal/host"
 	workers "github.com/skerry-dev/skerry/internal/host/kubevirt"
-	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
 	"github.com/skerry-dev/skerry/test/apiserver"
 )
@@ -99,7 +98,7 @@ func newTeam(t *testing.T, hosts ...Host) team {
 func (t team) worker(name string, gpus ...string) workers.Worker {
 	return workers.Worker{
 		Name: name, Namespace: t.namespace, GPUs: gpus, Labels: map[string]string{"worker": name},
-		Size:   cloudinit.Size{CPU: resource.MustParse("2"), Memory: resource.MustParse("4Gi"), Disk: resource.MustParse("20Gi")},
+		Size:   workers.Size{CPU: resource.MustParse("2"), Memory: resource.MustParse("4Gi"), Disk: resource.MustParse("20Gi")},
 		Record: rollout.Record{Revision: rollout.Revision{Image: "sandbox.skerry.dev/node:v1.34.3"}},
 	}
 }
@@ -180,7 +179,7 @@ func (t team) prints(vmi *virtv1.VirtualMachineInstance, words string, times int
 	t.must(err)
 	logs := kubernetes.NewForConfigOrDie(hostConfig).CoreV1().Pods(t.namespace)
 	t.eventually(func() error {
-		console, err := logs.GetLogs(pods[len(pods)-1].Name, &corev1.PodLogOptions{Container: cloudinit.ConsoleContainer}).DoRaw(t.Context())
+		console, err := logs.GetLogs(pods[len(pods)-1].Name, &corev1.PodLogOptions{Container: workers.ConsoleContainer}).DoRaw(t.Context())
 		if err == nil && strings.Count(string(console), words) != times {
 			err = fmt.Errorf("the console does not hold %q %d times:\n%s", words, times, console)
 		}

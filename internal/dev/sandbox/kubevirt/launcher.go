@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	virtv1 "kubevirt.io/api/core/v1"
 
-	"github.com/skerry-dev/skerry/internal/node/cloudinit"
+	workers "github.com/skerry-dev/skerry/internal/host/kubevirt"
 )
 
 const (
@@ -65,7 +65,7 @@ func launcher(vmi *virtv1.VirtualMachineInstance, config virtv1.KubeVirtConfigur
 	}
 	if logged := vmi.Spec.Domain.Devices.LogSerialConsole; logged == nil || *logged {
 		pod.Spec.InitContainers = []corev1.Container{{
-			Name: cloudinit.ConsoleContainer, Image: launcherImage, Resources: console, RestartPolicy: new(corev1.ContainerRestartPolicyAlways),
+			Name: workers.ConsoleContainer, Image: launcherImage, Resources: console, RestartPolicy: new(corev1.ContainerRestartPolicyAlways),
 		}}
 	}
 	return pod, nil

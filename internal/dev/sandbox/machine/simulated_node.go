@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 )
 
@@ -76,7 +77,7 @@ func (n *simulatedNode) beat(ctx context.Context) error {
 }
 
 func (n *simulatedNode) node() *corev1.Node {
-	size := cloudinit.Size{
+	size := kubevirt.Size{
 		CPU:    *resource.NewQuantity(n.spec.CPUs, resource.DecimalSI),
 		Memory: *resource.NewQuantity(n.spec.Memory, resource.BinarySI),
 		Disk:   *resource.NewQuantity(n.disk.Bytes, resource.BinarySI),

@@ -16,6 +16,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/kube"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/machine"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/network"
+	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 )
 
@@ -100,11 +101,11 @@ func (s *supervisor) inviteHostNode(ctx context.Context) (machine.Spec, error) {
 		Endpoint: control.API, CACert: ca, Name: "host", Version: version, PodCIDR: hostPods.String(), ServiceCIDR: network.Services.String(),
 		Domain: "cluster.local", DNS: network.Gateway.String(), KubeletPatch: []byte(olderKubelet),
 	}
-	size := cloudinit.Size{CPU: resource.MustParse("64"), Memory: resource.MustParse("128Gi"), Disk: resource.MustParse("50Gi")}
+	size := kubevirt.Size{CPU: resource.MustParse("64"), Memory: resource.MustParse("128Gi"), Disk: resource.MustParse("50Gi")}
 	userData, err := cloudinit.Render(cloudinit.Node{Name: hostNode, Version: version, Endpoint: control.API, Token: token, CACert: ca, Size: size})
 	return machine.Spec{
 		Hostname: hostNode, Dir: s.Dir.Run(hostNode), Address: hostNodeAddress, Version: version, UserData: userData,
 		CPUs: size.CPU.Value(), Memory: size.Memory.Value(),
-		Disks: []machine.Disk{{Paths: []string{"/dev/disk/by-id/virtio-" + cloudinit.DiskSerial}, Bytes: size.Disk.Value()}},
+		Disks: []machine.Disk{{Paths: []string{"/dev/disk/by-id/virtio-" + kubevirt.DiskSerial}, Bytes: size.Disk.Value()}},
 	}, errors.Join(err, kube.ApplyYAML(ctx, s.client, fmt.Sprintf(hostNodeToken, token[:6], token[7:])), join.Publish(ctx, s.client))
 }
