@@ -6,6 +6,8 @@ import (
 	"path"
 	"regexp"
 	"strings"
+
+	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 )
 
 // reservedPaths belong to the join, or steer cloud-init itself.
@@ -94,7 +96,7 @@ func checkMount(entry any) error {
 	if device == "" || !path.IsAbs(target) {
 		return errors.New("must be a list of a device, an absolute mount point and, optionally, the other fields of fstab")
 	}
-	if strings.Contains(device, DiskSerial) || virtioDisk.MatchString(device) {
+	if strings.Contains(device, kubevirt.DiskSerial) || virtioDisk.MatchString(device) {
 		return errors.New("names one of the VM's disks, which are all in use: mount network filesystems or tmpfs only")
 	}
 	for _, reserved := range append([]string{"/var/lib/kubelet", "/var/lib/containerd"}, reservedPaths...) {
