@@ -38,6 +38,7 @@ func Defaults() *Catalog {
 			ScaleDownAfter: &metav1.Duration{Duration: 10 * time.Minute},
 			TokenLifetime:  "15m", JoinTimeout: "15m", StartupTimeout: "30m", UnreadyTimeout: "5m",
 			RepairBackoff: "1m", CapacityTimeout: "1m", DetachTimeout: "5m", EvacuationTimeout: "10m",
+			MigrationTimeout: "15m",
 		},
 	})}
 }

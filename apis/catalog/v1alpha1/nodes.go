@@ -17,8 +17,20 @@ type InstanceType struct {
 	Disabled bool `json:"disabled,omitempty"`
 }
 
-// Nodes holds the timing of workers.
+// Nodes holds the timing of workers, and how they leave a host that is drained.
 type Nodes struct {
+	// LiveMigration lets a VM without GPUs migrate off a host that is drained.
+	// Set it only where the host's network keeps a VM's address. Otherwise the
+	// node is drained and replaced. While it is unset, a VM that was created to
+	// migrate still does; false has that one replaced too.
+	// +optional
+	LiveMigration *bool `json:"liveMigration,omitempty"`
+
+	// MigrationTimeout is how long a VM may take to migrate off a host that is
+	// drained. After that its node is drained and replaced.
+	// +optional
+	MigrationTimeout Timeout `json:"migrationTimeout,omitempty"`
+
 	// ScaleDownAfter is how long a node may be unneeded before it is removed,
 	// unless its group says otherwise.
 	// +kubebuilder:validation:Type=string
@@ -43,7 +55,7 @@ type Nodes struct {
 	// +optional
 	UnreadyTimeout Timeout `json:"unreadyTimeout,omitempty"`
 
-	// RepairBackoff is the pause between repairs. It doubles until the group is whole.
+	// RepairBackoff is the pause between repairs. It doubles until all of the group's nodes are Ready.
 	// +optional
 	RepairBackoff Timeout `json:"repairBackoff,omitempty"`
 

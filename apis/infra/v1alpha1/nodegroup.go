@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// A NodeGroup is what a team chooses about a set of like workers.
+// A NodeGroup is what a team chooses about a set of identical workers.
 // +kubebuilder:validation:XValidation:rule="self.minReplicas <= self.maxReplicas",message="minReplicas is above maxReplicas: lower minReplicas or raise maxReplicas"
 type NodeGroup struct {
 	// MinReplicas is the fewest nodes. At 0 an idle group has none.
@@ -139,7 +139,7 @@ type Rollout struct {
 	// +optional
 	MaxUnavailable *int32 `json:"maxUnavailable,omitempty"`
 
-	// DrainTimeout is how long a drain may take before the node goes anyway.
+	// DrainTimeout is how long a drain may take before the node is deleted anyway.
 	// Without it, a drain waits for disruption budgets as long as it takes.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32

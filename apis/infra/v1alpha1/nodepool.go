@@ -1,6 +1,6 @@
 package v1alpha1
 
-// NodePoolParameters describe a set of like workers: what a team chose, and
+// NodePoolParameters describe a set of identical workers: what a team chose, and
 // what the Catalog now offers for it.
 type NodePoolParameters struct {
 	ControlPlaneLink `json:",inline"`
@@ -18,7 +18,7 @@ type NodePoolParameters struct {
 	// +optional
 	Replicas *int32 `json:"replicas,omitempty"`
 
-	// RemoveNodes names the nodes that the autoscaler has chosen to give up.
+	// RemoveNodes names the nodes that the autoscaler has chosen to remove.
 	// They are drained and deleted, and do not count towards replicas.
 	// +kubebuilder:validation:MaxItems=1000
 	// +kubebuilder:validation:items:MaxLength=63
@@ -50,7 +50,7 @@ type NodePoolParameters struct {
 	Maintenance Maintenance `json:"maintenance,omitzero"`
 }
 
-// DesiredReplicas is the autoscaler's wish, kept within the bounds.
+// DesiredReplicas is the size that the autoscaler asks for, kept within the bounds.
 func (p *NodePoolParameters) DesiredReplicas() int32 {
 	if p.Replicas == nil {
 		return p.MinReplicas
@@ -87,7 +87,7 @@ type NodePoolObservation struct {
 	// +optional
 	Pending []string `json:"pending,omitempty"`
 
-	// Warnings lists what will keep nodes from starting.
+	// Warnings lists what keeps nodes from starting, or the pool from being deleted.
 	// +listType=atomic
 	// +optional
 	Warnings []string `json:"warnings,omitempty"`

@@ -44,7 +44,7 @@ func HostObjects(resources []*unstructured.Unstructured, host Host) ([]*unstruct
 		objects = append(objects, built...)
 		for _, pool := range pools {
 			if pool.Namespace == cp.Namespace && pool.Parameters().ControlPlane == cp.Name {
-				objects = append(objects, workers.PoolOf(pool, names.OnHost(cp)).HostObjects()...)
+				objects = append(objects, workers.PoolOf(pool, names.OnHost(cp)).HostObjects(site)...)
 			}
 		}
 	}

@@ -51,7 +51,7 @@ func (e *external) Delete(ctx context.Context, _ scope.NodePool) (managed.Extern
 // make the others fail at will, so they hold up nothing.
 func (e *external) apply(ctx context.Context) error {
 	// A node gets its roles and taints before it is counted on.
-	failures := []error{e.syncNodes(ctx)}
+	failures := []error{e.syncNodes(ctx), e.syncLaunchers(ctx)}
 
 	// Sweeps go first: a VM that was never made leaves its name to the next.
 	isSweep := func(s rollout.Step) bool { return s.Action == rollout.Sweep }

@@ -17,11 +17,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
 	"github.com/skerry-dev/skerry/internal/host"
+	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
 	"github.com/skerry-dev/skerry/internal/scope"
@@ -39,6 +41,7 @@ func Setup(mgr manager.Manager, o setup.Options, s scope.Scope) error {
 		Watches(&catalogv1.Catalog{}, pools.All(kube)).
 		WatchesRawSource(o.Hosts.Watch(host.Owned, &virtv1.VirtualMachine{}, pools.ByHostLabel(kube, names.LabelNodePool))).
 		WatchesRawSource(o.Hosts.Watch(host.Owned, &virtv1.VirtualMachineInstance{}, pools.ByHostLabel(kube, names.LabelNodePool))).
+		WatchesRawSource(o.Hosts.Watch(host.Owned, kubevirt.LauncherKind(), pools.ByHostLabel(kube, names.LabelNodePool), predicate.LabelChangedPredicate{})).
 		WatchesRawSource(o.Hosts.Watch(host.Owned, &virtv1.VirtualMachine{}, c.unreadyNeighbours(), onlyDeletions())).
 		WatchesRawSource(o.Hosts.Watch(host.Shared, &corev1.ResourceQuota{}, c.unreadyNeighbours())).
 		WatchesRawSource(o.Hosts.Watch(host.Shared, &corev1.Node{}, pools.All(kube), hostOfferChanged())).

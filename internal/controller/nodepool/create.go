@@ -25,7 +25,10 @@ func (e *external) create(ctx context.Context, record rollout.Record) error {
 	if err != nil {
 		return fmt.Errorf("cannot make a join token: %w", err)
 	}
-	worker := e.pool.Worker(e.nextSerial(), record)
+	worker := e.pool.WorkerAt(e.state.Catalog, e.nextSerial(), record)
+	if worker.LimitRanges, err = kubevirt.ReadLimitRanges(ctx, e.host.Live, e.pool.Namespace); err != nil {
+		return err
+	}
 	userData, err := e.pool.CloudInit(worker, workers.Join{Endpoint: e.state.ControlPlane.InternalEndpoint, Token: token, CACert: e.tenant.Config.CAData})
 	if err != nil {
 		return err

@@ -49,6 +49,8 @@ type external struct {
 	plan rollout.Result
 	// unsynced are the Nodes whose labels or taints are out of date, as they should be.
 	unsynced []*corev1.Node
+	// mislabelled are the launcher pods to add to the load balancers, or to remove.
+	mislabelled []kubevirt.Launcher
 	// evictable holds the pods that a drain has yet to move, by node.
 	evictable map[string][]corev1.Pod
 }
@@ -85,7 +87,7 @@ func (e *external) Observe(ctx context.Context, _ scope.NodePool) (managed.Exter
 	e.report()
 	// A pool that needs no VM exists without one.
 	exists := e.memory.lastSerial > 0 || !e.plan.Decisive()
-	return setup.Observation(e.resource, exists, len(e.plan.Steps) == 0 && len(e.unsynced) == 0), nil
+	return setup.Observation(e.resource, exists, len(e.plan.Steps) == 0 && len(e.unsynced) == 0 && len(e.mislabelled) == 0), nil
 }
 
 // readState reads all but the pool's own objects.
@@ -135,7 +137,11 @@ func (e *external) readState(ctx context.Context) error {
 	case e.state.ControlPlane.Power != infra.PowerAsleep:
 		e.readTenant(ctx, controlPlane)
 	}
-	return nil
+	// Going to sleep stops every pod anyway, and waits for this pool's VMs.
+	if e.state.Mode == rollout.Remove && !e.state.ControlPlane.Power.Hibernating() {
+		e.state.NoRoom, err = e.whyNoRoom(ctx)
+	}
+	return err
 }
 
 func (e *external) readTenant(ctx context.Context, controlPlane scope.ControlPlane) {
@@ -198,7 +204,7 @@ func (e *external) decide(ctx context.Context, reader client.Reader) error {
 	e.readConsoles(ctx, snapshot, now)
 	e.findUnsynced(snapshot.Machines)
 	e.plan = rollout.Plan(snapshot, e.memory.planner, now)
-	return nil
+	return e.findMislabelled(ctx, snapshot)
 }
 
 func (e *external) findUnsynced(machines []rollout.Machine) {
@@ -208,7 +214,8 @@ func (e *external) findUnsynced(machines []rollout.Machine) {
 			continue
 		}
 		registered := e.state.Fleet.VMs[i].Annotations[kubevirt.AnnotationRegisters]
-		if node := e.pool.SyncNode(e.state.NodeOf(m.Name), registered); node != nil {
+		hostNode := e.state.Room.HostOf(e.state.Fleet.Instances[m.Name])
+		if node := e.pool.SyncNode(e.state.NodeOf(m.Name), registered, hostNode); node != nil {
 			e.unsynced = append(e.unsynced, node)
 		}
 	}

@@ -3,6 +3,7 @@ package kubevirt
 import (
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -14,15 +15,16 @@ import (
 // quotaRefusal is how the API server words a refusal by a ResourceQuota.
 const quotaRefusal = "exceeded quota"
 
-// InstanceOf says how far the host has come with a VM. vmi is nil if the VM
+// InstanceOf returns the state of a VM on the host. vmi is nil if the VM
 // has no instance.
 func InstanceOf(vm *virtv1.VirtualMachine, vmi *virtv1.VirtualMachineInstance) rollout.Instance {
 	var instance rollout.Instance
 	if vmi != nil {
+		evicted := vmi.IsMarkedForEviction()
 		instance = rollout.Instance{
-			ID: string(vmi.UID),
-			// KubeVirt marks a VM that it is about to migrate in the same way.
-			Evacuating: vmi.IsMarkedForEviction() && leftToUs(vmi),
+			ID:         string(vmi.UID),
+			Evacuating: evicted && !migrates(vmi),
+			Migrating:  evicted && migrates(vmi),
 			HasVolumes: len(vm.Status.VolumeRequests) > 0 || slices.ContainsFunc(vmi.Status.VolumeStatus, isHotplugged),
 		}
 	}
@@ -32,8 +34,20 @@ func InstanceOf(vm *virtv1.VirtualMachine, vmi *virtv1.VirtualMachineInstance) r
 
 func isHotplugged(v virtv1.VolumeStatus) bool { return v.HotplugVolume != nil }
 
-func leftToUs(vmi *virtv1.VirtualMachineInstance) bool {
-	return vmi.Spec.EvictionStrategy != nil && *vmi.Spec.EvictionStrategy == virtv1.EvictionStrategyExternal
+// migrates reports whether KubeVirt answers an eviction by migrating the instance.
+func migrates(vmi *virtv1.VirtualMachineInstance) bool {
+	return vmi.Spec.EvictionStrategy == nil || *vmi.Spec.EvictionStrategy != virtv1.EvictionStrategyExternal
+}
+
+// MigratedAt is when an instance last arrived on another host, or zero.
+func MigratedAt(vmi *virtv1.VirtualMachineInstance) time.Time {
+	if vmi == nil {
+		return time.Time{}
+	}
+	if last := vmi.Status.MigrationState; last != nil && !last.Failed && last.EndTimestamp != nil {
+		return last.EndTimestamp.Time
+	}
+	return time.Time{}
 }
 
 func state(vm *virtv1.VirtualMachine, vmi *virtv1.VirtualMachineInstance) (rollout.State, string) {
@@ -44,11 +58,14 @@ func state(vm *virtv1.VirtualMachine, vmi *virtv1.VirtualMachineInstance) (rollo
 	if _, quota, ok := strings.Cut(refusal, quotaRefusal); ok {
 		return rollout.Queued, quotaRefusal + quota
 	}
-	switch status := vm.Status.PrintableStatus; status {
-	case virtv1.VirtualMachineStatusUnschedulable:
-		// The scheduler's remarks on preemption only repeat its first sentence.
-		reason, _, _ := strings.Cut(unmet(vmi, virtv1.VirtualMachineInstanceConditionType(corev1.PodScheduled)), " preemption:")
+	// The VM's own status calls a launcher behind a scheduling gate Starting.
+	unscheduled := unmet(vmi, virtv1.VirtualMachineInstanceConditionType(corev1.PodScheduled))
+	if unscheduled != "" || vm.Status.PrintableStatus == virtv1.VirtualMachineStatusUnschedulable {
+		// The scheduler's note on preemption only repeats its first sentence.
+		reason, _, _ := strings.Cut(unscheduled, " preemption:")
 		return rollout.Queued, reason
+	}
+	switch vm.Status.PrintableStatus {
 	case virtv1.VirtualMachineStatusErrImagePull, virtv1.VirtualMachineStatusImagePullBackOff:
 		return rollout.ImageFailed, "the host cannot pull its image " + vm.Annotations[annotationImage]
 	case virtv1.VirtualMachineStatusCrashLoopBackOff:

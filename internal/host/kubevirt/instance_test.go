@@ -22,6 +22,11 @@ func TestAnInstanceIsReadFromWhatKubeVirtReports(t *testing.T) {
 			`status: {conditions: [{type: PodScheduled, status: "False", message: "0/1 nodes are available. preemption: none"}]}`,
 			rollout.Instance{State: rollout.Queued, Detail: "0/1 nodes are available."},
 		},
+		"behind a scheduling gate": {
+			"status: {printableStatus: Starting}",
+			`status: {phase: Scheduling, conditions: [{type: PodScheduled, status: "False", reason: SchedulingGated, message: "Scheduling is blocked due to non-empty scheduling gates"}]}`,
+			rollout.Instance{State: rollout.Queued, Detail: "Scheduling is blocked due to non-empty scheduling gates"},
+		},
 		"over quota": {
 			"", `status: {conditions: [{type: Synchronized, status: "False", message: "pod virt-launcher-x is forbidden: exceeded quota: team"}]}`,
 			rollout.Instance{State: rollout.Queued, Detail: "exceeded quota: team"},
@@ -32,7 +37,7 @@ func TestAnInstanceIsReadFromWhatKubeVirtReports(t *testing.T) {
 		},
 		"about to migrate": {
 			"", "{spec: {evictionStrategy: LiveMigrateIfPossible}, status: {phase: Running, evacuationNodeName: h}}",
-			rollout.Instance{State: rollout.Running},
+			rollout.Instance{State: rollout.Running, Migrating: true},
 		},
 		"holding up a host drain": {
 			"", "{spec: {evictionStrategy: External}, status: {phase: Running, evacuationNodeName: h}}",

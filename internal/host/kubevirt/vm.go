@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 
+	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
 )
 
@@ -20,6 +21,7 @@ const (
 	// A tenant's LoadBalancer Services select launcher pods by these two.
 	labelClusterName = "cluster.x-k8s.io/cluster-name"
 	labelRole        = "cluster.x-k8s.io/role"
+	roleWorker       = "worker"
 	// AnnotationHostNamespace, on a tenant's Node, says where its VM is.
 	AnnotationHostNamespace = "cluster.x-k8s.io/cluster-namespace"
 )
@@ -52,7 +54,11 @@ type Worker struct {
 	// GPUs has one host resource name for each device.
 	GPUs         []string
 	HostSelector map[string]string
-	Record       rollout.Record
+	// LiveMigration is true where the host's network keeps a migrated VM's address.
+	LiveMigration bool
+	// LimitRanges are those of its namespace.
+	LimitRanges []corev1.LimitRange
+	Record      rollout.Record
 	// Registers says which labels and taints its kubelet is told to register with.
 	Registers string
 }
@@ -78,7 +84,7 @@ func (w Worker) Secret(userData []byte, token string) *corev1.Secret {
 // VirtualMachine builds the worker's VM. Its disks live and die with the
 // launcher pod, so a VM that waits for capacity holds no storage.
 func (w Worker) VirtualMachine() *virtv1.VirtualMachine {
-	podLabels := map[string]string{labelClusterName: w.Cluster, labelRole: "worker"}
+	podLabels := map[string]string{labelClusterName: w.Cluster, labelRole: roleWorker}
 	maps.Copy(podLabels, w.Labels)
 
 	vm := &virtv1.VirtualMachine{
@@ -87,13 +93,12 @@ func (w Worker) VirtualMachine() *virtv1.VirtualMachine {
 		Spec: virtv1.VirtualMachineSpec{
 			RunStrategy: new(virtv1.RunStrategyAlways),
 			Template: &virtv1.VirtualMachineInstanceTemplateSpec{
-				ObjectMeta: metav1.ObjectMeta{
-					Labels:      podLabels,
-					Annotations: map[string]string{virtv1.AllowPodBridgeNetworkLiveMigrationAnnotation: "true"},
-				},
+				ObjectMeta: metav1.ObjectMeta{Labels: podLabels},
 				Spec: virtv1.VirtualMachineInstanceSpec{
-					NodeSelector:     maps.Clone(w.HostSelector),
-					EvictionStrategy: new(w.evictionStrategy()),
+					NodeSelector: maps.Clone(w.HostSelector),
+					Affinity:     w.spread(),
+					// A host drain then only marks the VM, and waits for us to drain and delete it.
+					EvictionStrategy: new(virtv1.EvictionStrategyExternal),
 					Domain:           w.domain(),
 					Networks:         []virtv1.Network{*virtv1.DefaultPodNetwork()},
 					Volumes:          w.volumes(),
@@ -101,19 +106,30 @@ func (w Worker) VirtualMachine() *virtv1.VirtualMachine {
 			},
 		},
 	}
+	if w.LiveMigration && len(w.GPUs) == 0 {
+		// LiveMigrate would block a host drain for ever on a VM that cannot migrate.
+		vm.Spec.Template.Spec.EvictionStrategy = new(virtv1.EvictionStrategyLiveMigrateIfPossible)
+		vm.Spec.Template.ObjectMeta.Annotations = map[string]string{virtv1.AllowPodBridgeNetworkLiveMigrationAnnotation: "true"}
+	}
 	vm.Annotations[AnnotationRegisters] = w.Registers
 	SetRecord(vm, w.Record)
 	return vm
 }
 
-// evictionStrategy lets a host drain migrate an ordinary VM. A VM with GPUs
-// cannot move: External tells us of the drain, and we drain its node and
-// delete it within a bounded time. LiveMigrate would block the host for ever.
-func (w Worker) evictionStrategy() virtv1.EvictionStrategy {
-	if len(w.GPUs) > 0 {
-		return virtv1.EvictionStrategyExternal
+// spread prefers the hosts and zones that run the fewest of the pool's VMs. A
+// topology spread constraint on zones would not score hosts without a zone at all.
+func (w Worker) spread() *corev1.Affinity {
+	avoid := func(topology string, weight int32) corev1.WeightedPodAffinityTerm {
+		return corev1.WeightedPodAffinityTerm{Weight: weight, PodAffinityTerm: corev1.PodAffinityTerm{
+			TopologyKey:   topology,
+			LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{names.LabelNodePool: w.Labels[names.LabelNodePool]}},
+		}}
 	}
-	return virtv1.EvictionStrategyLiveMigrateIfPossible
+	return &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{
+			avoid(corev1.LabelHostname, 100), avoid(corev1.LabelTopologyZone, 50),
+		},
+	}}
 }
 
 func (w Worker) domain() virtv1.DomainSpec {
@@ -138,6 +154,7 @@ func (w Worker) domain() virtv1.DomainSpec {
 		// The guest sees whole CPUs, and the host holds it to the fraction.
 		domain.Resources.Limits = corev1.ResourceList{corev1.ResourceCPU: w.Size.CPU}
 	}
+	overrideDefaultLimits(&domain.Resources, w.Size, w.LimitRanges)
 	for i, model := range w.GPUs {
 		domain.Devices.GPUs = append(domain.Devices.GPUs, virtv1.GPU{Name: fmt.Sprintf("gpu%d", i), DeviceName: model})
 	}

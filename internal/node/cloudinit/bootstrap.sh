@@ -19,7 +19,8 @@ move_to_disk() {
 begin disk
 mountpoint -q /var/lib/skerry || fail "the ephemeral disk is not mounted"
 systemctl stop kubelet containerd
-for dir in /var/lib/kubelet /var/lib/containerd; do
+# The kubelet counts pods' logs as its own disk's, and would not see them fill the root.
+for dir in /var/lib/kubelet /var/lib/containerd /var/log/pods; do
 	mountpoint -q $dir || move_to_disk $dir || fail "cannot move $dir to the ephemeral disk"
 done
 systemctl start containerd || fail "containerd does not start"

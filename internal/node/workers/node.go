@@ -1,6 +1,7 @@
 package workers
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -14,8 +15,8 @@ import (
 	"github.com/skerry-dev/skerry/internal/names"
 )
 
-// annotationManagedKeys, on a Node, lists the labels and taints that come from its
-// group. Those that others put there are left alone.
+// annotationManagedKeys, on a Node, lists the labels and taints that come from
+// its group or its host. Those that others put there are left alone.
 const annotationManagedKeys = "skerry.dev/from-node-group"
 
 // NodeLabels are the labels that the pool gives a new node.
@@ -59,8 +60,8 @@ type managedKeys struct {
 
 func taintID(t corev1.Taint) string { return t.Key + ":" + string(t.Effect) }
 
-func (p Pool) managedKeys() managedKeys {
-	c := managedKeys{Labels: slices.Sorted(maps.Keys(p.liveLabels()))}
+func (p Pool) managedKeys(labels map[string]string) managedKeys {
+	c := managedKeys{Labels: slices.Sorted(maps.Keys(labels))}
 	for _, t := range p.NodeTaints() {
 		c.Taints = append(c.Taints, taintID(t))
 	}
@@ -75,27 +76,43 @@ func (c managedKeys) String() string {
 
 // SyncNode returns the node as the spec wants it, or nil if it already is so.
 // registered is what its VM was told to register with, which may be older.
-func (p Pool) SyncNode(node *corev1.Node, registered string) *corev1.Node {
+// host is nil while it is not known where the VM runs.
+func (p Pool) SyncNode(node *corev1.Node, registered string, host *corev1.Node) *corev1.Node {
 	var had managedKeys
 	if json.Unmarshal([]byte(node.Annotations[annotationManagedKeys]), &had) != nil {
-		_ = json.Unmarshal([]byte(registered), &had) // With neither, nothing is taken away.
+		_ = json.Unmarshal([]byte(registered), &had) // With neither, nothing is removed.
 	}
+	labels := inheritedLabels(node, had, host)
+	maps.Copy(labels, p.liveLabels())
 
 	synced := node.DeepCopy()
 	for _, key := range had.Labels {
 		delete(synced.Labels, key)
 	}
-	for key, value := range p.liveLabels() {
+	for key, value := range labels {
 		metav1.SetMetaDataLabel(&synced.ObjectMeta, key, value)
 	}
 	synced.Spec.Taints = mergeTaints(synced.Spec.Taints, had.Taints, p.NodeTaints())
-	metav1.SetMetaDataAnnotation(&synced.ObjectMeta, annotationManagedKeys, p.managedKeys().String())
+	metav1.SetMetaDataAnnotation(&synced.ObjectMeta, annotationManagedKeys, p.managedKeys(labels).String())
 	metav1.SetMetaDataAnnotation(&synced.ObjectMeta, kubevirt.AnnotationHostNamespace, p.Namespace)
 
 	if equality.Semantic.DeepEqual(node.ObjectMeta, synced.ObjectMeta) && equality.Semantic.DeepEqual(node.Spec, synced.Spec) {
 		return nil
 	}
 	return synced
+}
+
+// inheritedLabels are the topology labels that a Node takes from its host. One
+// that somebody else set is left alone, and without a host none changes.
+func inheritedLabels(node *corev1.Node, had managedKeys, host *corev1.Node) map[string]string {
+	labels, source := map[string]string{}, cmp.Or(host, node)
+	for _, key := range topologyKeys {
+		_, isSet := node.Labels[key]
+		if value := source.Labels[key]; value != "" && (!isSet || slices.Contains(had.Labels, key)) {
+			labels[key] = value
+		}
+	}
+	return labels
 }
 
 // mergeTaints keeps the order of the taints that stay, so that it settles.

@@ -10,9 +10,11 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/internal/node/cloudinit"
@@ -89,7 +91,7 @@ func (p Pool) Worker(serial int, record rollout.Record) kubevirt.Worker {
 		},
 		HostSelector: p.Spec.HostSelector,
 		Record:       record,
-		Registers:    p.managedKeys().String(),
+		Registers:    p.managedKeys(p.liveLabels()).String(),
 	}
 	if isLabelValue(p.Group) {
 		w.Labels[names.LabelNodeGroup] = p.Group
@@ -97,6 +99,13 @@ func (p Pool) Worker(serial int, record rollout.Record) kubevirt.Worker {
 	for _, gpu := range p.Spec.GPUs {
 		w.GPUs = append(w.GPUs, gpu.Name)
 	}
+	return w
+}
+
+// WorkerAt is Worker with the site's settings. Those apply to new VMs only.
+func (p Pool) WorkerAt(site *catalog.Catalog, serial int, record rollout.Record) kubevirt.Worker {
+	w := p.Worker(serial, record)
+	w.LiveMigration = ptr.Deref(site.Nodes.LiveMigration, false)
 	return w
 }
 
@@ -117,6 +126,6 @@ func (p Pool) CloudInit(w kubevirt.Worker, join Join) ([]byte, error) {
 
 // HostObjects returns the pool's first VM. Its Secret is left out: that takes
 // a join token and the CA of a running cluster.
-func (p Pool) HostObjects() []client.Object {
-	return []client.Object{p.Worker(1, rollout.Record{Revision: p.Revision("")}).VirtualMachine()}
+func (p Pool) HostObjects(site *catalog.Catalog) []client.Object {
+	return []client.Object{p.WorkerAt(site, 1, rollout.Record{Revision: p.Revision("")}).VirtualMachine()}
 }

@@ -97,12 +97,8 @@ func (p Pool) selects(host *corev1.Node) bool {
 
 // makesRoom is true if a new VM could take this one's place. Of a VM with GPUs
 // only those must suffice: a host runs out of them long before the rest.
-func (p Pool) makesRoom(vm *virtv1.VirtualMachine, vmi *virtv1.VirtualMachineInstance, need corev1.ResourceList, hosts []corev1.Node) bool {
-	if vmi == nil {
-		return false
-	}
-	i := slices.IndexFunc(hosts, func(host corev1.Node) bool { return host.Name == vmi.Status.NodeName })
-	if i < 0 || hosts[i].Spec.Unschedulable || !p.selects(&hosts[i]) || !covers(hosts[i].Status.Allocatable, need) {
+func (p Pool) makesRoom(vm *virtv1.VirtualMachine, host *corev1.Node, need corev1.ResourceList) bool {
+	if host == nil || host.Spec.Unschedulable || kubevirt.HostDown(host) || !p.selects(host) || !covers(host.Status.Allocatable, need) {
 		return false
 	}
 	if len(p.Spec.GPUs) > 0 {

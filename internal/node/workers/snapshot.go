@@ -9,12 +9,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/utils/ptr"
 	virtv1 "kubevirt.io/api/core/v1"
 
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
+	"github.com/skerry-dev/skerry/internal/host/network"
 	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 	"github.com/skerry-dev/skerry/internal/planner/maintenance"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
@@ -31,6 +33,8 @@ type State struct {
 	// Reachable is true while the tenant API answers. Nodes are then all of its Nodes, by name.
 	Reachable bool
 	Nodes     map[string]*corev1.Node
+	// NoRoom is rollout.Pool's.
+	NoRoom string
 }
 
 // NodeOf returns a VM's Node, or nil. A tenant's admin can make up any Node, so
@@ -51,16 +55,24 @@ func (p Pool) Snapshot(state State, now time.Time) (rollout.Snapshot, error) {
 	}
 	s := rollout.Snapshot{Pool: pool, Orphans: state.Fleet.Orphans(), Reachable: state.Reachable, Limit: p.Limit(state.Catalog, state.Room)}
 
+	for _, node := range state.Nodes {
+		s.AnyNodeReady = s.AnyNodeReady || network.IsReady(node)
+	}
+
 	need := p.Footprint()
 	for i := range state.Fleet.VMs {
 		vm := &state.Fleet.VMs[i]
 		vmi := state.Fleet.Instances[vm.Name]
+		instance, host := kubevirt.InstanceOf(vm, vmi), state.Room.HostOf(vmi)
+		if kubevirt.HostDown(host) {
+			instance.DownHost = host.Name
+		}
 		s.Machines = append(s.Machines, rollout.Machine{
 			Name: vm.Name, Serial: kubevirt.SerialOf(vm), Record: kubevirt.RecordOf(vm),
 			Deleting:  vm.DeletionTimestamp != nil,
-			Instance:  kubevirt.InstanceOf(vm, vmi),
-			Node:      p.nodeState(vm, state.NodeOf(vm.Name)),
-			MakesRoom: p.makesRoom(vm, vmi, need, state.Room.Hosts),
+			Instance:  instance,
+			Node:      p.nodeState(vm, vmi, state.NodeOf(vm.Name)),
+			MakesRoom: p.makesRoom(vm, host, need),
 		})
 	}
 	return s, nil
@@ -70,6 +82,7 @@ func (p Pool) desired(state State, now time.Time) (rollout.Pool, error) {
 	pool := rollout.Pool{
 		Mode: state.Mode, Replicas: int(p.Spec.DesiredReplicas()), Unwanted: p.Spec.RemoveNodes,
 		Offer: p.Revision(state.ControlPlane.CACertHash), MaxSurge: 1, Timeouts: timeouts(state.Catalog.Nodes),
+		NoRoom: state.NoRoom, NoMigration: !ptr.Deref(state.Catalog.Nodes.LiveMigration, true),
 	}
 	if surge := p.Spec.Rollout.MaxSurge; surge != nil {
 		pool.MaxSurge = int(*surge)
@@ -123,22 +136,31 @@ func timeouts(n catalogv1.Nodes) rollout.Timeouts {
 	return rollout.Timeouts{
 		Token: n.TokenLifetime.Duration(), Join: n.JoinTimeout.Duration(), Startup: n.StartupTimeout.Duration(),
 		Unready: n.UnreadyTimeout.Duration(), Backoff: n.RepairBackoff.Duration(), Capacity: n.CapacityTimeout.Duration(),
-		Detach: n.DetachTimeout.Duration(), Evacuation: n.EvacuationTimeout.Duration(),
+		Detach: n.DetachTimeout.Duration(), Evacuation: n.EvacuationTimeout.Duration(), Migration: n.MigrationTimeout.Duration(),
 	}
 }
 
-func (p Pool) nodeState(vm *virtv1.VirtualMachine, node *corev1.Node) *rollout.Node {
+func (p Pool) nodeState(vm *virtv1.VirtualMachine, vmi *virtv1.VirtualMachineInstance, node *corev1.Node) *rollout.Node {
 	if node == nil {
 		return nil
 	}
 	return &rollout.Node{
-		Ready: slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-		}),
-		LacksGPUs:  p.Spec.AwaitGPUs && len(gpusOf(kubevirt.Footprint(vm))) > 0 && !advertisesGPUs(node),
-		Cordoned:   node.Spec.Unschedulable,
-		HasVolumes: len(node.Status.VolumesAttached) > 0,
+		Ready:           network.IsReady(node),
+		LostInMigration: lostAfter(node, kubevirt.MigratedAt(vmi)),
+		LacksGPUs:       p.Spec.AwaitGPUs && len(gpusOf(kubevirt.Footprint(vm))) > 0 && !advertisesGPUs(node),
+		Cordoned:        node.Spec.Unschedulable,
+		HasVolumes:      len(node.Status.VolumesAttached) > 0,
 	}
+}
+
+// lostAfter reports whether a Node's kubelet fell silent just after the given time.
+func lostAfter(node *corev1.Node, at time.Time) bool {
+	// Kubernetes takes up to a minute to notice.
+	const window = 2 * time.Minute
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		since := c.LastTransitionTime.Sub(at)
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionUnknown && !at.IsZero() && since >= 0 && since <= window
+	})
 }
 
 // advertisesGPUs takes any of NVIDIA's resources, since MIG and time-slicing rename them.

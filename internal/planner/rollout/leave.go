@@ -29,8 +29,14 @@ func (p *planner) retireRequested() {
 // evacuate retires the machines that hold up a host drain. One that is
 // already leaving is retired anew, because its drain now needs a deadline.
 func (p *planner) evacuate() {
-	for _, m := range filter(p.machines, func(m *Machine) bool { return m.Instance.Evacuating }) {
-		p.retireFor(m, Evacuated, "its host is being drained and it cannot migrate")
+	limit := p.pool.Timeouts.Migration
+	for _, m := range p.machines {
+		switch migrating := m.Instance.Migrating; {
+		case m.Instance.Evacuating, migrating && p.pool.NoMigration:
+			p.retireFor(m, Evacuated, "its host is being drained and it cannot migrate")
+		case migrating && p.waited(m.Name, "migration", limit):
+			p.retireFor(m, Evacuated, fmt.Sprintf("its host is being drained and it did not migrate within %s", limit))
+		}
 	}
 }
 
@@ -70,11 +76,11 @@ func (p *planner) removeRetired() {
 // mayDelete decides whether the VM can be deleted. If not, it says what it waits
 // for. If so, it says what it gave up waiting for, if anything.
 func (p *planner) mayDelete(m *Machine) (bool, string) {
-	if p.skipsTenant() {
+	if p.skipsTenant(m) {
 		return true, ""
 	}
 	limit := p.drainLimit(m.Retirement.Reason)
-	expired := limit > 0 && p.passed(m.Retirement.At.Add(limit))
+	expired := p.drainExpired(m, limit)
 	if !p.reachable && (!expired || !mustFinish(m.Retirement.Reason)) {
 		return false, "it cannot be drained while the tenant API does not answer"
 	}
@@ -104,7 +110,7 @@ func (p *planner) kubeletDead(m *Machine) bool {
 	if m.Node == nil || m.Node.Ready {
 		return false
 	}
-	return !m.Proven || m.Retirement.Reason == Failed || m.Revision.CA != p.pool.Offer.CA ||
+	return !m.Proven || m.Retirement.Reason == Failed || m.Node.LostInMigration || m.Revision.CA != p.pool.Offer.CA ||
 		p.waited(m.Name, "return", p.pool.Timeouts.Unready)
 }
 
@@ -119,7 +125,11 @@ func (p *planner) drain(m *Machine) string {
 	if len(m.Node.Pods) == 0 {
 		return "it is being drained"
 	}
-	return fmt.Sprintf("its drain waits for pod %s to stop or for its PodDisruptionBudget", Some(m.Node.Pods))
+	why := fmt.Sprintf("its drain waits for pod %s to stop or for its PodDisruptionBudget", Some(m.Node.Pods))
+	if p.waitsForRoom(m) {
+		why += ", with no timeout while " + p.pool.NoRoom
+	}
+	return why
 }
 
 // poll asks for another look at a leaving machine, whose pods and attachments are not watched.
@@ -146,10 +156,26 @@ func (p *planner) drainLimit(reason Reason) time.Duration {
 	return min(chosen, bound)
 }
 
-// skipsTenant is true if the VMs are to go without a word to the tenant.
-func (p *planner) skipsTenant() bool {
+// drainExpired reports whether a drain has used up its limit. The default limit
+// for a pool's removal only counts the time in which its pods had somewhere to go.
+func (p *planner) drainExpired(m *Machine, limit time.Duration) bool {
+	if p.pool.Mode == Remove && p.pool.DrainTimeout == 0 {
+		return !p.waitsForRoom(m) && p.waited(m.Name, "drain", limit)
+	}
+	return limit > 0 && p.passed(m.Retirement.At.Add(limit))
+}
+
+// waitsForRoom is true of a node that its pool's removal must not take by force.
+// A host drain still does.
+func (p *planner) waitsForRoom(m *Machine) bool {
+	hostWaits := m.Instance.Evacuating || m.Instance.Migrating
+	return p.pool.Mode == Remove && p.pool.NoRoom != "" && p.pool.DrainTimeout == 0 && !hostWaits
+}
+
+// skipsTenant is true if the VM is to be deleted without a drain.
+func (p *planner) skipsTenant(m *Machine) bool {
 	return p.pool.Mode == Teardown ||
-		p.pool.Mode == Remove && !p.reachable && p.waited("", "tenant", removalGrace)
+		p.pool.Mode == Remove && !p.reachable && !p.waitsForRoom(m) && p.waited("", "tenant", removalGrace)
 }
 
 // sweep waits for the tenant of a cluster that lives on, since only a orphan

@@ -22,7 +22,7 @@ func (p *planner) repair() {
 	}
 
 	// When most nodes stop at once for no known reason, the fault is more likely
-	// in a host, the network or an addon than in each of them.
+	// in the network or an addon than in each of them.
 	stopped := count(active, stoppedWorking)
 	suspect := 2*stopped > len(active)
 
@@ -51,9 +51,13 @@ func (p *planner) repair() {
 	}
 }
 
+// stoppedWorking is true of a node that once worked, and has failed for no known reason.
 func stoppedWorking(m *Machine) bool {
-	return m.Proven && (m.Stage() == StageLost || m.Stage() == StageGPUDriver)
+	explained := m.Stage() == StageLost && (m.Instance.DownHost != "" || m.lostInMigration())
+	return m.Proven && !explained && (m.Stage() == StageLost || m.Stage() == StageGPUDriver)
 }
+
+func (m *Machine) lostInMigration() bool { return m.Node != nil && m.Node.LostInMigration }
 
 // diagnose says when m counts as failed if it stays as it is, and why. It
 // gives no reason for a machine that is well or that only waits for the host.
@@ -75,6 +79,9 @@ func (p *planner) diagnose(m *Machine) (time.Time, string) {
 	case StageGPUDriver:
 		return after("gpus", limits.Startup, "it advertised no GPU for %s")
 	case StageLost:
+		if m.lostInMigration() {
+			return p.since(m.Name, "return"), "it lost its network in a live migration"
+		}
 		return after("return", limits.Unready, "it has not been Ready for %s")
 	case StageRestarted:
 		return p.since(m.Name, "restart"), "it restarted with blank disks"

@@ -135,6 +135,11 @@ func (p *planner) drainFirstNote(r Report) string {
 func (p *planner) standing(m *Machine) Standing {
 	s := Standing{Machine: m.Name, Stage: m.Stage()}
 	note, detail := p.notes[m.Name], m.Instance.Detail
+	if m.stranded() {
+		s.Stuck = true
+		s.Message = fmt.Sprintf("its host %s is down, and its Node and volumes are held until the host returns or an admin fences it", m.Instance.DownHost)
+		return s
+	}
 	if s.Stage == StageLeaving {
 		s.Message = "leaving: " + cmp.Or(note, "its VM is being deleted")
 		if m.Retirement != nil {
@@ -144,6 +149,9 @@ func (p *planner) standing(m *Machine) Standing {
 	}
 
 	s.Message = describe(s.Stage)
+	if host := m.Instance.DownHost; host != "" {
+		detail = "its host " + host + " is down"
+	}
 	for _, more := range []string{detail, note} {
 		if more != "" {
 			s.Message += ": " + more

@@ -88,7 +88,7 @@ func (p *planner) targetWorks() bool {
 // starved is true once a rollout has stood still for lack of room, with no
 // machine coming or going that would get it moving.
 func (p *planner) starved() bool {
-	busy := func(m *Machine) bool { return m.leaving() || m.arriving() }
+	busy := func(m *Machine) bool { return m.leaving() && !m.stranded() || m.arriving() }
 	blocked := p.room() == 0 || slices.ContainsFunc(p.machines, (*Machine).queued)
 	return blocked && !slices.ContainsFunc(p.machines, busy) && p.waited("", "capacity", p.pool.Timeouts.Capacity)
 }
@@ -97,9 +97,9 @@ func (p *planner) starved() bool {
 func (p *planner) grow() {
 	active := p.active()
 	// A node that is being replaced holds its share of the surge until it is
-	// gone. One that failed, or was scaled away, must not hold up anything.
+	// gone. One that failed, was scaled away or is stranded must not hold up anything.
 	present := len(active) + count(p.machines, func(m *Machine) bool {
-		return m.Retirement != nil && m.Retirement.Reason == Replaced
+		return m.Retirement != nil && m.Retirement.Reason == Replaced && !m.stranded()
 	})
 	wanted := p.pool.Replicas - count(active, not(p.due))
 	wanted = max(min(wanted, p.pool.Replicas+p.surge(active)-present), 0)

@@ -15,6 +15,8 @@ type Snapshot struct {
 	// Reachable is true while the tenant API answers. Otherwise no Machine has
 	// a Node, and that says nothing about its health.
 	Reachable bool
+	// AnyNodeReady is true if the cluster has a Ready Node, in this pool or another.
+	AnyNodeReady bool
 	// Limit is the tightest GPU cap or quota on new VMs, if there is any.
 	Limit *Limit
 }
@@ -58,6 +60,13 @@ type Pool struct {
 	// DrainTimeout ends a drain that does not finish. Zero waits for ever.
 	DrainTimeout time.Duration
 
+	// NoRoom says why the rest of the cluster cannot take the pods of a pool that
+	// is being removed. Until it can, disruption budgets hold without a deadline.
+	NoRoom string
+	// NoMigration is true if the host's network is known to lose a migrated VM's
+	// address, so that a VM which was created to migrate is replaced instead.
+	NoMigration bool
+
 	Maintenance Maintenance
 	Timeouts    Timeouts
 }
@@ -91,6 +100,8 @@ type Timeouts struct {
 	// Evacuation bounds the drains that something else waits for: a host
 	// drain, hibernation, and the removal of the pool.
 	Evacuation time.Duration
+	// Migration is how long a host drain waits for a VM to migrate.
+	Migration time.Duration
 }
 
 // A Machine is a VM together with its Node.
@@ -148,6 +159,11 @@ type Instance struct {
 	Detail string
 	// Evacuating is true if its host is being drained and it cannot migrate.
 	Evacuating bool
+	// Migrating is true if its host is being drained and KubeVirt is to move it.
+	Migrating bool
+	// DownHost names its host if that has failed. Until the host returns or is
+	// fenced, the instance may still run, and cannot be deleted.
+	DownHost   string
 	HasVolumes bool
 }
 
@@ -165,6 +181,8 @@ const (
 // A Node is what the tenant knows of a machine.
 type Node struct {
 	Ready bool
+	// LostInMigration is true if it stopped being Ready when its VM migrated.
+	LostInMigration bool
 	// LacksGPUs is true if the VM has GPUs that the Node does not advertise.
 	LacksGPUs  bool
 	Cordoned   bool

@@ -25,10 +25,11 @@ func (m *Machine) Stage() Stage {
 	switch {
 	case m.leaving():
 		return StageLeaving
+	case m.restarted():
+		// Also while it waits for a host: its old Node keeps its pods until it is deleted.
+		return StageRestarted
 	case m.Instance.State == Queued:
 		return StageCapacity
-	case m.restarted():
-		return StageRestarted
 	case m.Proven && (!running || m.Node == nil || !m.Node.Ready):
 		return StageLost
 	case !running:
@@ -56,6 +57,9 @@ func (m *Machine) hasKubelet() bool {
 
 func (m *Machine) ready() bool  { return m.Stage() == StageReady }
 func (m *Machine) queued() bool { return m.Stage() == StageCapacity }
+
+// stranded is true of a machine that cannot finish leaving, because its host is down.
+func (m *Machine) stranded() bool { return m.Deleting && m.Instance.DownHost != "" }
 
 // arriving is true of a machine that has been placed but is not a working node yet.
 func (m *Machine) arriving() bool { return !m.Proven && !m.queued() && !m.leaving() }

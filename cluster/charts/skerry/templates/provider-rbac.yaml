@@ -41,6 +41,13 @@ rules:
   - apiGroups: [""]
     resources: [nodes, pods, resourcequotas]
     verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [limitranges]
+    verbs: [list]
+  # A label on a worker's launcher pod puts it behind the cluster's load balancers.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [patch]
   # A worker's console says why it has not joined.
   - apiGroups: [""]
     resources: [pods/log]
