@@ -1,4 +1,4 @@
-// Package hooks serves the admission webhooks of the stand-ins.
+// Package hooks registers admission webhooks, and serves those of the stand-ins.
 package hooks
 
 import (
@@ -17,31 +17,45 @@ import (
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/pki"
 )
 
-// A Hook sees every creation and update of one resource.
+// A Hook sees the writes to one resource.
 type Hook struct {
 	// Name is unique, and has three parts or more, as in vm.kubevirt.io.
 	Name string
 	// Resource is a plural, and may name a subresource, as in pods/eviction.
 	Group, Resource string
-	Mutating        bool
-	Handler         admission.Handler
+	// Operation limits the hook to one. Left out, it sees creations and updates.
+	Operation admissionv1.OperationType
+	// Labels limit the hook to the objects that have them.
+	Labels   map[string]string
+	Mutating bool
+	// Handler is for Serve, and Path for Register.
+	Handler admission.Handler
+	Path    string
 }
 
 // Serve registers hooks with an API server on this machine and returns. They
 // are served on loopback until ctx ends.
 func Serve(ctx context.Context, cfg *rest.Config, hooks ...Hook) error {
-	client, err := kubernetes.NewForConfig(cfg)
-	if err != nil {
-		return fmt.Errorf("cannot create a client: %w", err)
-	}
 	mux := http.NewServeMux()
 	url, ca, err := listen(ctx, mux)
 	if err != nil {
 		return fmt.Errorf("cannot serve webhooks: %w", err)
 	}
+	for i, h := range hooks {
+		hooks[i].Path = "/" + h.Name
+		mux.Handle(hooks[i].Path, &admission.Webhook{Handler: h.Handler})
+	}
+	return Register(ctx, cfg, url, ca, hooks...)
+}
+
+// Register has an API server call hooks below a URL.
+func Register(ctx context.Context, cfg *rest.Config, url string, caBundle []byte, hooks ...Hook) error {
+	client, err := kubernetes.NewForConfig(cfg)
+	if err != nil {
+		return fmt.Errorf("cannot create a client: %w", err)
+	}
 	for _, h := range hooks {
-		mux.Handle("/"+h.Name, &admission.Webhook{Handler: h.Handler})
-		if err := h.register(ctx, client, admissionv1.WebhookClientConfig{URL: new(url + "/" + h.Name), CABundle: ca}); err != nil {
+		if err := h.register(ctx, client, admissionv1.WebhookClientConfig{URL: new(url + h.Path), CABundle: caBundle}); err != nil {
 			return fmt.Errorf("cannot register webhook %s: %w", h.Name, err)
 		}
 	}
@@ -72,9 +86,13 @@ func listen(ctx context.Context, handler http.Handler) (url string, caBundle []b
 }
 
 func (h Hook) register(ctx context.Context, client kubernetes.Interface, at admissionv1.WebhookClientConfig) error {
-	meta := metav1.ObjectMeta{Name: h.Name}
+	meta, selector := metav1.ObjectMeta{Name: h.Name}, &metav1.LabelSelector{MatchLabels: h.Labels}
+	operations := []admissionv1.OperationType{admissionv1.Create, admissionv1.Update}
+	if h.Operation != "" {
+		operations = []admissionv1.OperationType{h.Operation}
+	}
 	rules := []admissionv1.RuleWithOperations{{
-		Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
+		Operations: operations,
 		Rule:       admissionv1.Rule{APIGroups: []string{h.Group}, APIVersions: []string{"*"}, Resources: []string{h.Resource}},
 	}}
 	effects, versions, timeout := new(admissionv1.SideEffectClassNoneOnDryRun), []string{"v1"}, new(int32(30))
@@ -84,7 +102,8 @@ func (h Hook) register(ctx context.Context, client kubernetes.Interface, at admi
 		_, err := api.MutatingWebhookConfigurations().Create(ctx, &admissionv1.MutatingWebhookConfiguration{
 			ObjectMeta: meta,
 			Webhooks: []admissionv1.MutatingWebhook{{
-				Name: h.Name, ClientConfig: at, Rules: rules, SideEffects: effects, AdmissionReviewVersions: versions, TimeoutSeconds: timeout,
+				Name: h.Name, ClientConfig: at, Rules: rules, ObjectSelector: selector,
+				SideEffects: effects, AdmissionReviewVersions: versions, TimeoutSeconds: timeout,
 			}},
 		}, metav1.CreateOptions{})
 		return err
@@ -92,7 +111,8 @@ func (h Hook) register(ctx context.Context, client kubernetes.Interface, at admi
 	_, err := api.ValidatingWebhookConfigurations().Create(ctx, &admissionv1.ValidatingWebhookConfiguration{
 		ObjectMeta: meta,
 		Webhooks: []admissionv1.ValidatingWebhook{{
-			Name: h.Name, ClientConfig: at, Rules: rules, SideEffects: effects, AdmissionReviewVersions: versions, TimeoutSeconds: timeout,
+			Name: h.Name, ClientConfig: at, Rules: rules, ObjectSelector: selector,
+			SideEffects: effects, AdmissionReviewVersions: versions, TimeoutSeconds: timeout,
 		}},
 	}, metav1.CreateOptions{})
 	return err

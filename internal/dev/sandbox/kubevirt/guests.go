@@ -71,12 +71,12 @@ func (gs *guests) add(instance string, pod client.ObjectKey, kind machine.Kind, 
 	return g
 }
 
-// move migrates an instance's guest. It keeps its address, as it would on a
-// network that supports migration.
-func (gs *guests) move(instance string, target client.ObjectKey) {
+// move migrates an instance's guest to another pod.
+func (gs *guests) move(instance string, target client.ObjectKey, keepsAddress bool) {
 	gs.mu.Lock()
 	defer gs.mu.Unlock()
-	if source, g := gs.find(instance); g != nil {
+	if source, g := gs.find(instance); g != nil && source != target {
+		g.stranded.CompareAndSwap(false, !keepsAddress)
 		delete(gs.byPod, source)
 		gs.byPod[target] = g
 	}
@@ -115,6 +115,8 @@ type guest struct {
 	kind      machine.Kind
 	knobs     atomic.Pointer[knobs]
 	breakdown atomic.Pointer[error]
+	// stranded is true once the guest holds the address of a pod that it has left.
+	stranded atomic.Bool
 
 	mu       sync.Mutex
 	spec     machine.Spec
@@ -131,7 +133,9 @@ func (g *guest) steer(knobs knobs) (netip.Addr, error) {
 		return netip.Addr{}, *err
 	}
 	g.knobs.Store(&knobs)
-	if reboot := knobs.get(KnobReboot); !g.spec.Address.IsValid() || reboot != "" && reboot != g.rebooted {
+	// From outside, a guest with a dead address looks like one that is off.
+	stranded, reboot := g.stranded.Load(), knobs.get(KnobReboot)
+	if !g.spec.Address.IsValid() || reboot != "" && reboot != g.rebooted || stranded && g.stop != nil {
 		address, err := g.among.addresses.Take()
 		if err != nil {
 			return netip.Addr{}, err
@@ -140,7 +144,7 @@ func (g *guest) steer(knobs knobs) (netip.Addr, error) {
 		g.among.addresses.Release(g.spec.Address)
 		g.spec.Address, g.rebooted = address, reboot
 	}
-	if knobs.on(KnobFrozen) {
+	if knobs.on(KnobFrozen) || stranded {
 		g.powerOff()
 	} else if g.stop == nil {
 		g.powerOn()

@@ -2,9 +2,11 @@ package kubevirt
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -24,6 +26,7 @@ import (
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/machine"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/process"
 	"github.com/skerry-dev/skerry/internal/host"
 	workers "github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
@@ -57,6 +60,12 @@ func withStandIn(run func()) error {
 	}
 	defer os.RemoveAll(dir)
 
+	stopScheduler, err := startScheduler(server, dir)
+	if err != nil {
+		return err
+	}
+	defer stopScheduler()
+
 	hostConfig = server.Config
 	mgr, err := ctrl.NewManager(hostConfig, ctrl.Options{Scheme: host.NewScheme(), Metrics: metrics.Options{BindAddress: "0"}})
 	if err != nil {
@@ -74,6 +83,16 @@ func withStandIn(run func()) error {
 	run()
 	cancel()
 	return <-stopped
+}
+
+func startScheduler(server *apiserver.Server, dir string) (stop func(), err error) {
+	kubeconfig, config := filepath.Join(dir, "kubeconfig"), filepath.Join(dir, "scheduler.yaml")
+	if err := errors.Join(os.WriteFile(kubeconfig, server.Kubeconfig, 0o600), os.WriteFile(config, SchedulerConfig(kubeconfig), 0o600)); err != nil {
+		return nil, err
+	}
+	processes := process.NewTable(dir)
+	processes.Ensure(process.Spec{Name: "scheduler", Path: server.Release.Path("kube-scheduler"), Args: []string{"--config=" + config, "--secure-port=0"}})
+	return func() { processes.Remove("") }, nil
 }
 
 // A team is a test's namespace.

@@ -21,12 +21,26 @@ import (
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/machine"
 )
 
-// What a Node's annotations say of the host that it declares.
 const (
-	// annotationDevices lists its GPUs, as in 10DE:26B9=2,10DE:2330=8.
-	annotationDevices   = "sandbox.skerry.dev/devices"
-	annotationNamespace = "sandbox.skerry.dev/namespace"
+	// annotationDevices lists a host's GPUs, as in 10DE:26B9=2,10DE:2330=8.
+	annotationDevices = "sandbox.skerry.dev/devices"
+	// labelReservedFor names the namespace that has a host to itself, if one does.
+	labelReservedFor = "sandbox.skerry.dev/namespace"
+
+	// hostAddress is that of every host, as one process serves them all.
+	hostAddress = "127.0.0.1"
+	// Region is the region of every host that has a zone.
+	Region = "sandbox"
 )
+
+// handlerLabels are the labels of virt-handler by which launcher pods select a host.
+var handlerLabels = labels.Set{
+	virtv1.NodeSchedulable:                              "true",
+	virtv1.SupportedMachineTypeLabel + "q35":            "true",
+	virtv1.SupportedMachineTypeLabel + "virt":           "true",
+	virtv1.HostModelCPULabel + "Simulated":              "true",
+	virtv1.SupportedHostModelMigrationCPU + "Simulated": "true",
+}
 
 // A Host is a server that runs VMs. It is only declared: nothing checks that
 // this machine is as large. Creating its Node adds it to a running sandbox.
@@ -37,6 +51,7 @@ type Host struct {
 	// GPUs counts its devices by PCI selector, or by the name of a mediated type.
 	GPUs   map[string]int64
 	Labels map[string]string
+	Zone   string
 	// Namespace reserves the host. A namespace with hosts of its own uses no others.
 	Namespace string
 }
@@ -44,9 +59,9 @@ type Host struct {
 // DefaultHosts have room for any example, and GPUs of three models.
 func DefaultHosts() []Host {
 	return []Host{
-		{Name: "host-1", GPUs: map[string]int64{"10DE:26B9": 8}},
-		{Name: "host-2", GPUs: map[string]int64{"10DE:20B0": 4, "10DE:20B2": 4, "10DE:20F1": 4, "10DE:20B5": 4}},
-		{Name: "host-3", GPUs: map[string]int64{"10DE:2330": 8, "10DE:2331": 4}},
+		{Name: "host-1", Zone: "zone-a", GPUs: map[string]int64{"10DE:26B9": 8}},
+		{Name: "host-2", Zone: "zone-b", GPUs: map[string]int64{"10DE:20B0": 4, "10DE:20B2": 4, "10DE:20F1": 4, "10DE:20B5": 4}},
+		{Name: "host-3", Zone: "zone-c", GPUs: map[string]int64{"10DE:2330": 8, "10DE:2331": 4}},
 	}
 }
 
@@ -63,14 +78,16 @@ func (h Host) Node() *corev1.Node {
 		corev1.ResourceEphemeralStorage: resource.MustParse(cmp.Or(h.Disk, "256Ti")),
 		corev1.ResourcePods:             resource.MustParse("4096"),
 	}
+	own := labels.Merge(handlerLabels, labels.Set{
+		corev1.LabelHostname: h.Name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: runtime.GOARCH,
+		machine.LabelSimulated: "true", labelReservedFor: h.Namespace,
+	})
+	if h.Zone != "" {
+		own[corev1.LabelTopologyZone], own[corev1.LabelTopologyRegion] = h.Zone, Region
+	}
 	return &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{
-			Name:        h.Name,
-			Annotations: map[string]string{annotationDevices: strings.Join(devices, ","), annotationNamespace: h.Namespace},
-			Labels: labels.Merge(h.Labels, labels.Set{
-				corev1.LabelHostname: h.Name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: runtime.GOARCH,
-				virtv1.NodeSchedulable: "true", machine.LabelSimulated: "true",
-			}),
+			Name: h.Name, Labels: labels.Merge(h.Labels, own), Annotations: map[string]string{annotationDevices: strings.Join(devices, ",")},
 		},
 		Status: corev1.NodeStatus{Capacity: size, Allocatable: size.DeepCopy()},
 	}
@@ -114,7 +131,7 @@ func (r hostController) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.R
 		now := metav1.Now()
 		node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "Simulated", LastHeartbeatTime: now, LastTransitionTime: now}}
 	}
-	node.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "127.0.0.1"}}
+	node.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: hostAddress}}
 	node.Status.DaemonEndpoints.KubeletEndpoint.Port = r.kubeletPort
 	if !equality.Semantic.DeepEqual(*before, node.Status) {
 		return outcome(0, r.client.Status().Update(ctx, node))
@@ -136,7 +153,9 @@ func advertise(node *corev1.Node, permitted *virtv1.PermittedHostDevices) {
 			counts[name] = 0
 		}
 	}
-	counts["devices.kubevirt.io/kvm"] = 1000 // As virt-handler does.
+	for _, device := range []corev1.ResourceName{"kvm", "tun", "vhost-net"} {
+		counts["devices.kubevirt.io/"+device] = 1000 // As virt-handler does.
+	}
 	offered := permittedDevices(permitted)
 	for device := range strings.SplitSeq(node.Annotations[annotationDevices], ",") {
 		selector, number, _ := strings.Cut(device, "=")

@@ -73,6 +73,9 @@ func (r instanceController) advance(ctx context.Context, vmi *virtv1.VirtualMach
 	if err := r.deleteAll(ctx, pods[:current]); err != nil || !vmi.IsRunning() {
 		return 0, err
 	}
+	if current < len(pods)-1 {
+		setMigrating(vmi, &pods[len(pods)-1])
+	}
 	again, err := r.attachVolumes(ctx, vmi)
 	if err == nil && current == len(pods)-1 && mustMigrate(vmi) && r.launch(ctx, vmi) != nil {
 		// A quota holds a migration back, since both pods count.
@@ -142,4 +145,6 @@ func hasEnded(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
 }
 
-func isLauncher(pod metav1.Object) bool { return pod.GetLabels()[virtv1.AppLabel] == "virt-launcher" }
+func isLauncher(pod metav1.Object) bool {
+	return pod.GetLabels()[virtv1.AppLabel] == launcherLabels[virtv1.AppLabel]
+}

@@ -55,14 +55,26 @@ func follow(vmi *virtv1.VirtualMachineInstance, pod *corev1.Pod) {
 	}
 
 	if status.NodeName != "" && status.NodeName != pod.Spec.NodeName {
-		status.EvacuationNodeName = ""
-		status.MigrationState = &virtv1.VirtualMachineInstanceMigrationState{
-			SourceNode: status.NodeName, TargetNode: pod.Spec.NodeName, TargetPod: pod.Name,
-			StartTimestamp: &pod.CreationTimestamp, EndTimestamp: new(metav1.Now()), Completed: true,
+		setMigrating(vmi, pod)
+		status.EvacuationNodeName, status.MigrationState.EndTimestamp, status.MigrationState.Completed = "", new(metav1.Now()), true
+	}
+	setCondition(vmi, virtv1.VirtualMachineInstanceReady, corev1.ConditionTrue, "", "")
+	setGuestRunning(vmi, pod)
+}
+
+// setMigrating describes a migration whose target pod has a host.
+func setMigrating(vmi *virtv1.VirtualMachineInstance, target *corev1.Pod) {
+	if target.Spec.NodeName != "" {
+		vmi.Status.MigrationState = &virtv1.VirtualMachineInstanceMigrationState{
+			SourceNode: vmi.Status.NodeName, TargetNode: target.Spec.NodeName, TargetPod: target.Name, StartTimestamp: &target.CreationTimestamp,
 		}
 	}
+}
+
+// setGuestRunning writes the part of the status that virt-handler owns.
+func setGuestRunning(vmi *virtv1.VirtualMachineInstance, pod *corev1.Pod) {
+	status := &vmi.Status
 	setPhase(vmi, virtv1.Running)
-	setCondition(vmi, virtv1.VirtualMachineInstanceReady, corev1.ConditionTrue, "", "")
 	if reason := whyNotMigratable(vmi); reason != "" {
 		setCondition(vmi, virtv1.VirtualMachineInstanceIsMigratable, corev1.ConditionFalse, reason, "")
 	} else {
@@ -70,7 +82,7 @@ func follow(vmi *virtv1.VirtualMachineInstance, pod *corev1.Pod) {
 	}
 	status.NodeName = pod.Spec.NodeName
 	metav1.SetMetaDataLabel(&vmi.ObjectMeta, virtv1.NodeNameLabel, status.NodeName)
-	status.Interfaces = []virtv1.VirtualMachineInstanceNetworkInterface{{Name: podInterface(vmi).Name, IP: pod.Status.PodIP, IPs: []string{pod.Status.PodIP}}}
+	status.Interfaces = []virtv1.VirtualMachineInstanceNetworkInterface{{Name: podInterface(vmi).Name, IP: pod.Status.PodIP, IPs: []string{pod.Status.PodIP}, PodInterfaceName: "eth0", InfoSource: "domain"}}
 }
 
 // whyNotMigratable takes every claim for one that several hosts can mount.

@@ -30,6 +30,11 @@ const (
 	// KnobReboot, at each new value, boots a guest again with the disks that it
 	// has and another address. To lose the disks, delete the instance.
 	KnobReboot = "sandbox.skerry.dev/reboot"
+	// KnobKeepsAddresses, while "true", lets a guest keep its address when it
+	// migrates. Otherwise it is cut off, as on most pod networks.
+	KnobKeepsAddresses = "sandbox.skerry.dev/keeps-addresses"
+	// KnobMigration, while "stuck", keeps a migration from ending.
+	KnobMigration = "sandbox.skerry.dev/migration"
 )
 
 // FaultImagePull keeps the host from pulling a VM's image.
@@ -41,12 +46,12 @@ type knobs struct {
 	group         string
 }
 
-func (a api) knobs(ctx context.Context, key client.ObjectKey) (knobs, error) {
+func knobsOf(ctx context.Context, reader client.Reader, key client.ObjectKey) (knobs, error) {
 	namespace, vm := &corev1.Namespace{}, &virtv1.VirtualMachine{}
-	if err := a.cache.Get(ctx, client.ObjectKey{Name: key.Namespace}, namespace); err != nil {
+	if err := reader.Get(ctx, client.ObjectKey{Name: key.Namespace}, namespace); err != nil {
 		return knobs{}, err
 	}
-	err := a.cache.Get(ctx, key, vm)
+	err := reader.Get(ctx, key, vm)
 	return knobs{vm: vm.Annotations, namespace: namespace.Annotations, group: vm.Labels[names.LabelNodeGroup]}, client.IgnoreNotFound(err)
 }
 

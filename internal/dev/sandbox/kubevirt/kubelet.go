@@ -22,11 +22,9 @@ import (
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/machine"
 )
 
-// kubelet takes launcher pods from their creation to their end, as a scheduler
-// and the kubelet of each host would.
+// kubelet runs the launcher pods of every host, and the guest in each.
 type kubelet struct {
 	api
-	scheduler   *scheduler
 	guests      *guests
 	kinds       map[string]machine.Kind
 	defaultKind string
@@ -63,13 +61,12 @@ func (k kubelet) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, 
 	}
 	if err != nil || pod.DeletionTimestamp != nil || hasEnded(pod) {
 		err := k.guests.remove(req.NamespacedName)
-		k.scheduler.release(req.NamespacedName)
 		if err == nil && pod.DeletionTimestamp != nil {
 			err = k.client.Delete(ctx, pod, client.GracePeriodSeconds(0), client.Preconditions{UID: &pod.UID})
 		}
 		return outcome(0, client.IgnoreNotFound(err))
 	}
-	knobs, err := k.knobs(ctx, instanceKey(pod))
+	knobs, err := knobsOf(ctx, k.cache, instanceKey(pod))
 	if err != nil {
 		return outcome(0, err)
 	}
@@ -77,7 +74,7 @@ func (k kubelet) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, 
 	before := pod.Status.DeepCopy()
 	var again time.Duration
 	if pod.Spec.NodeName == "" {
-		again, err = retryInterval, k.schedule(ctx, pod, knobs)
+		err = k.hold(ctx, pod, knobs)
 	} else if err = k.run(ctx, pod, knobs); pod.Status.Phase == corev1.PodPending {
 		again = retryInterval
 	}
@@ -87,33 +84,15 @@ func (k kubelet) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, 
 	return outcome(again, err)
 }
 
-func (k kubelet) schedule(ctx context.Context, pod *corev1.Pod, knobs knobs) error {
-	nodes := &corev1.NodeList{}
-	if err := k.cache.List(ctx, nodes, client.UnsafeDisableDeepCopy); err != nil {
-		return err
-	}
-	host, refusal := "", errors.New("0/0 nodes are available: the sandbox holds this VM back")
-	if !knobs.on(KnobHold) {
-		host, refusal = k.scheduler.place(pod, nodes.Items)
-	}
-	if refusal != nil {
-		setPodCondition(pod, corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: refusal.Error()})
-		return nil //nolint:nilerr // It is in the status.
-	}
-	return k.client.SubResource("binding").Create(ctx, pod, &corev1.Binding{
-		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
-		Target:     corev1.ObjectReference{Kind: "Node", Name: host},
-	})
-}
-
 // run gives a bound pod its guest, and keeps that as the knobs say.
 func (k kubelet) run(ctx context.Context, pod *corev1.Pod, knobs knobs) error {
 	key, instance := client.ObjectKeyFromObject(pod), pod.Labels[virtv1.CreatedByLabel]
-	if pod.Status.Phase == corev1.PodPending && ordinal(pod.ObjectMeta) > 0 {
-		k.guests.move(instance, key)
+	starting, isTarget := pod.Status.Phase == corev1.PodPending, metav1.HasLabel(pod.ObjectMeta, virtv1.MigrationJobLabel)
+	if starting && isTarget && knobs.get(KnobMigration) != "stuck" {
+		k.guests.move(instance, key, knobs.on(KnobKeepsAddresses))
 	}
 	guest := k.guests.in(key)
-	if guest == nil && pod.Status.Phase == corev1.PodPending && ordinal(pod.ObjectMeta) == 0 {
+	if guest == nil && starting && !isTarget {
 		kind, spec, err := k.assemble(ctx, pod, knobs)
 		var pull pullError
 		switch {
@@ -132,7 +111,7 @@ func (k kubelet) run(ctx context.Context, pod *corev1.Pod, knobs knobs) error {
 		guest = k.guests.add(instance, key, kind, spec)
 	}
 	if guest == nil {
-		return nil // It has migrated.
+		return nil // The guest is in the other pod of a migration.
 	}
 	if address, err := guest.steer(knobs); err != nil {
 		setEnded(pod, err)

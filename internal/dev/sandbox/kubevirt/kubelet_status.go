@@ -26,6 +26,11 @@ func setEnded(pod *corev1.Pod, failure error) {
 	setContainers(pod, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 1, Reason: "Error", Message: failure.Error()}})
 }
 
+func setCompleted(pod *corev1.Pod) {
+	pod.Status.Phase = corev1.PodSucceeded
+	setContainers(pod, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "Completed"}})
+}
+
 func setContainers(pod *corev1.Pod, state corev1.ContainerState) {
 	running := state.Running != nil
 	statuses := func(containers []corev1.Container) (list []corev1.ContainerStatus) {

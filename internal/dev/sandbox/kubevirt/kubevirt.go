@@ -1,10 +1,11 @@
-// Package kubevirt stands in for KubeVirt, and for the scheduler and kubelets
-// of the host beneath it. It serves each VirtualMachine by starting a machine
-// from the VM's own cloud-init, and refuses, defaults and reports as KubeVirt
-// does.
+// Package kubevirt stands in for KubeVirt, and for the kubelets of the host
+// beneath it. It serves each VirtualMachine by starting a machine from the VM's
+// own cloud-init, and refuses, defaults and reports as KubeVirt does.
 //
 // Three controllers follow the real chain: a VM has an instance, an instance
-// has a launcher pod, and a launcher pod on a host has a guest.
+// has a launcher pod, and a launcher pod on a host has a guest. The real
+// kube-scheduler picks the host. Where the real virt-api and virt-controller
+// run, only virt-handler and the launcher are stood in for.
 package kubevirt
 
 import (
@@ -12,8 +13,10 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"runtime"
 	"time"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -49,6 +52,8 @@ type Options struct {
 	// Kind is the kind of machine for a VM that no knob gives another.
 	Kind  string
 	Hosts []Host
+	// HandlerOnly leaves admission and the controllers to the real programs.
+	HandlerOnly bool
 
 	// Cgroup names the cgroup of the real machines.
 	Cgroup string
@@ -89,28 +94,29 @@ func setup(ctx context.Context, mgr ctrl.Manager, c client.Client, o Options, ki
 		return err
 	}
 	host := api{cache: mgr.GetCache(), client: c}
-	group := virtv1.GroupVersion.Group
-	err := hooks.Serve(ctx, mgr.GetConfig(),
-		hooks.Hook{Name: "virtualmachines-mutator.kubevirt.io", Group: group, Resource: "virtualmachines", Mutating: true, Handler: defaulter{}},
-		hooks.Hook{Name: "virtualmachine-validator.kubevirt.io", Group: group, Resource: "virtualmachines", Handler: validator{c}},
-		hooks.Hook{Name: "virt-launcher-eviction-interceptor.kubevirt.io", Resource: "pods/eviction", Handler: evictionGuard{c}},
-	)
-	if err != nil {
-		return err
-	}
 	guests := newGuests(o.Dir)
 	port, err := serveConsoles(ctx, guests)
 	if err != nil {
 		return err
 	}
-	return errors.Join(
+	err = errors.Join(
+		hooks.Serve(ctx, mgr.GetConfig(), hooks.Hook{
+			Name: "placement.sandbox.skerry.dev", Resource: "pods", Operation: admissionv1.Create, Labels: launcherLabels, Mutating: true, Handler: placement{host},
+		}),
 		mgr.Add(guests),
 		hostController{api: host, kubeletPort: port}.setup(mgr),
-		vmController{host}.setup(mgr),
-		instanceController{host}.setup(mgr),
-		kubelet{api: host, scheduler: newScheduler(), guests: guests, kinds: kinds, defaultKind: o.Kind}.setup(mgr),
+		kubelet{api: host, guests: guests, kinds: kinds, defaultKind: o.Kind}.setup(mgr),
 		volumeController{host}.setup(mgr),
 	)
+	if o.HandlerOnly {
+		return errors.Join(err, virtHandler{host}.setup(mgr))
+	}
+	group := virtv1.GroupVersion.Group
+	return errors.Join(err, vmController{host}.setup(mgr), instanceController{host}.setup(mgr), hooks.Serve(ctx, mgr.GetConfig(),
+		hooks.Hook{Name: "virtualmachines-mutator.kubevirt.io", Group: group, Resource: "virtualmachines", Mutating: true, Handler: defaulter{}},
+		hooks.Hook{Name: "virtualmachine-validator.kubevirt.io", Group: group, Resource: "virtualmachines", Handler: validator{c}},
+		hooks.Hook{Name: "virt-launcher-eviction-interceptor.kubevirt.io", Resource: "pods/eviction", Handler: evictionGuard{c}},
+	))
 }
 
 // install creates what the admin of a host would have.
@@ -128,7 +134,7 @@ func install(ctx context.Context, c client.Client, hosts []Host) error {
 	}
 	now := metav1.Now()
 	config.Status = virtv1.KubeVirtStatus{
-		Phase: virtv1.KubeVirtPhaseDeployed, ObservedKubeVirtVersion: "stand-in",
+		Phase: virtv1.KubeVirtPhaseDeployed, ObservedKubeVirtVersion: "stand-in", DefaultArchitecture: runtime.GOARCH,
 		Conditions: []virtv1.KubeVirtCondition{{Type: virtv1.KubeVirtConditionAvailable, Status: corev1.ConditionTrue, LastProbeTime: now, LastTransitionTime: now}},
 	}
 	if err := c.Status().Update(ctx, config); err != nil {

@@ -28,6 +28,8 @@ const (
 	milliCPUPerCore = 100
 )
 
+var launcherLabels = map[string]string{virtv1.AppLabel: "virt-launcher"}
+
 // launcher renders the next pod of an instance. Its name is predictable, so a
 // stale cache cannot make two.
 func launcher(vmi *virtv1.VirtualMachineInstance, config virtv1.KubeVirtConfiguration, quotas []corev1.ResourceQuota) (*corev1.Pod, error) {
@@ -47,7 +49,7 @@ func launcher(vmi *virtv1.VirtualMachineInstance, config virtv1.KubeVirtConfigur
 			Namespace: vmi.Namespace,
 			Name:      fmt.Sprintf("%.57s-%.5s", "virt-launcher-"+hostname(vmi), fmt.Sprintf("%x", sha256.Sum256([]byte(string(vmi.UID)+number)))),
 			Labels: labels.Merge(vmi.Labels, labels.Set{
-				virtv1.AppLabel: "virt-launcher", virtv1.CreatedByLabel: string(vmi.UID), virtv1.VirtualMachineNameLabel: hostname(vmi),
+				virtv1.AppLabel: launcherLabels[virtv1.AppLabel], virtv1.CreatedByLabel: string(vmi.UID), virtv1.VirtualMachineNameLabel: hostname(vmi),
 				"vmi.kubevirt.io/id": hostname(vmi),
 			}),
 			Annotations:     labels.Merge(vmi.Annotations, labels.Set{virtv1.DomainAnnotation: vmi.Name, annotationOrdinal: number}),
@@ -55,10 +57,10 @@ func launcher(vmi *virtv1.VirtualMachineInstance, config virtv1.KubeVirtConfigur
 		},
 		Spec: corev1.PodSpec{
 			RestartPolicy:                corev1.RestartPolicyNever,
-			SchedulerName:                "sandbox", // The host may have a real one too.
 			AutomountServiceAccountToken: new(false),
 			NodeSelector:                 labels.Merge(vmi.Spec.NodeSelector, labels.Set{virtv1.NodeSchedulable: "true", corev1.LabelArchStable: cmp.Or(vmi.Spec.Architecture, runtime.GOARCH)}),
-			Affinity:                     vmi.Spec.Affinity,
+			Affinity:                     vmi.Spec.Affinity.DeepCopy(),
+			TopologySpreadConstraints:    vmi.Spec.TopologySpreadConstraints,
 			Tolerations:                  vmi.Spec.Tolerations,
 			Containers:                   []corev1.Container{{Name: "compute", Image: launcherImage, Resources: computeResources(vmi.Spec.Domain, quotas)}},
 		},
@@ -68,7 +70,22 @@ func launcher(vmi *virtv1.VirtualMachineInstance, config virtv1.KubeVirtConfigur
 			Name: workers.ConsoleContainer, Image: launcherImage, Resources: console, RestartPolicy: new(corev1.ContainerRestartPolicyAlways),
 		}}
 	}
+	if vmi.IsRunning() {
+		makeTarget(pod, number)
+	}
 	return pod, nil
+}
+
+// makeTarget marks a pod as a migration's, and keeps it off the source's host.
+func makeTarget(pod *corev1.Pod, migration string) {
+	pod.Labels[virtv1.MigrationJobLabel] = migration
+	affinity := cmp.Or(pod.Spec.Affinity, &corev1.Affinity{})
+	apart := cmp.Or(affinity.PodAntiAffinity, &corev1.PodAntiAffinity{})
+	apart.RequiredDuringSchedulingIgnoredDuringExecution = append(apart.RequiredDuringSchedulingIgnoredDuringExecution, corev1.PodAffinityTerm{
+		TopologyKey:   corev1.LabelHostname,
+		LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{virtv1.CreatedByLabel: pod.Labels[virtv1.CreatedByLabel]}},
+	})
+	pod.Spec.Affinity, affinity.PodAntiAffinity = affinity, apart
 }
 
 // computeResources are the guest's, and QEMU's on top.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"os"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -13,6 +14,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/crossplane"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/kube"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/kubevirt"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/network"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/pki"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
@@ -47,6 +49,11 @@ func (s *supervisor) startHost(ctx context.Context) error {
 		flags = append(flags, "--allocate-node-cidrs", "--cluster-cidr="+hostPods.String())
 	}
 	s.processes.Ensure(s.host.ControllerManager("host/controller-manager", flags...))
+	config := s.host.File("scheduler.yaml")
+	if err := os.WriteFile(config, kubevirt.SchedulerConfig(s.host.File("admin.conf")), 0o600); err != nil {
+		return fmt.Errorf("cannot configure the host's scheduler: %w", err)
+	}
+	s.processes.Ensure(s.host.Scheduler("host/scheduler", "--config="+config))
 	return nil
 }
 

@@ -40,21 +40,6 @@ stringData:
   auth-extra-groups: system:bootstrappers:kubeadm:default-node-token
 `
 
-// hostScheduler keeps pods off the stand-ins' nodes, which could not run them.
-const hostScheduler = `
-apiVersion: kubescheduler.config.k8s.io/v1
-kind: KubeSchedulerConfiguration
-clientConnection: {kubeconfig: %q}
-profiles:
-  - pluginConfig:
-      - name: NodeAffinity
-        args:
-          addedAffinity:
-            requiredDuringSchedulingIgnoredDuringExecution:
-              nodeSelectorTerms:
-                - matchFields: [{key: metadata.name, operator: In, values: [` + hostNode + `]}]
-`
-
 // olderKubelet undoes the defaults that are too new for this kubelet, or for a machine with cgroup v1.
 const olderKubelet = `[{"op": "remove", "path": "/crashLoopBackOff"}, {"op": "remove", "path": "/imagePullCredentialsVerificationPolicy"},
 	{"op": "remove", "path": "/failCgroupV1"}]`
@@ -65,12 +50,9 @@ func (s *supervisor) joinHostNode(life, ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	kubeconfig, err := s.host.Kubeconfig("scheduler", kube.Admin)
-	config := s.Dir.Run("scheduler.yaml")
-	if err := errors.Join(err, os.WriteFile(config, fmt.Appendf(nil, hostScheduler, kubeconfig), 0o600), network.Route(hostPods, hostNodeAddress)); err != nil {
+	if err := network.Route(hostPods, hostNodeAddress); err != nil {
 		return err
 	}
-	s.processes.Ensure(s.host.Scheduler("host/scheduler", "--config="+config))
 	s.running.Go(func() error {
 		return machine.Run(life, machine.Real{
 			Cgroup: cgroup(s.Dir), Registry: control.Registry, Resolver: network.Gateway, Attach: network.Attach,
