@@ -117,7 +117,7 @@ func TestVersionAndRangesOutliveTheCatalogAndTheStatus(t *testing.T) {
 	w.Patch(w.Composite, "status: null")
 	w.Reconcile()
 	w.Expect(w.Desired[controlPlane], "spec.forProvider.version", "v1.33.99")
-	w.Expect(w.Desired[controlPlane], "spec.forProvider.network.podCIDR", "10.243.0.0/16")
+	w.Expect(w.Desired[controlPlane], "spec.forProvider.network.podCIDR", "10.240.0.0/14")
 }
 
 func TestARefusalLeavesWhatRunsUntouched(t *testing.T) {

@@ -18,10 +18,10 @@ func Defaults() *Catalog {
 		Versions:       versions(),
 		InstanceTypes:  instanceTypes(),
 		GPUs:           gpus(),
-		// Kamaji's own default ranges are those of a typical host.
-		Network:       v1alpha1.Network{PodCIDR: "10.243.0.0/16", ServiceCIDR: "10.95.0.0/16"},
+		// Kamaji's own default ranges are those of a typical host. A /14 holds 1,024 nodes.
+		Network:       v1alpha1.Network{PodCIDR: "10.240.0.0/14", ServiceCIDR: "10.95.0.0/16"},
 		Ingress:       v1alpha1.Ingress{Port: 443},
-		ControlPlanes: v1alpha1.ControlPlanes{ServiceType: corev1.ServiceTypeClusterIP},
+		ControlPlanes: v1alpha1.ControlPlanes{ServiceType: corev1.ServiceTypeClusterIP, CPUOvercommit: 10},
 		// Private, shared and link-local ranges: a typical host's own, and cloud metadata.
 		Isolation: v1alpha1.Isolation{BlockedCIDRs: []string{
 			"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "169.254.0.0/16", "fc00::/7", "fe80::/10",

@@ -7,6 +7,7 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	kubevirtv1 "kubevirt.io/api/core/v1"
 	cdiv1 "kubevirt.io/containerized-data-importer-api/pkg/apis/core/v1beta1"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	catalogv1alpha1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	clusterinfra "github.com/skerry-dev/skerry/apis/infra/cluster/v1alpha1"
@@ -23,6 +24,7 @@ func NewScheme() *runtime.Scheme {
 		catalogv1alpha1.AddToScheme,
 		clusterinfra.AddToScheme,
 		infra.AddToScheme,
+		gatewayv1.Install,
 		kamaji.AddToScheme,
 		kubevirtv1.AddToScheme,
 		cdiv1.AddToScheme,

@@ -80,7 +80,7 @@ type CatalogSpec struct {
 	// +optional
 	Network Network `json:"network,omitzero"`
 
-	// Ingress describes the host's ingress controller.
+	// Ingress describes the host's ingress controller or Gateway.
 	// +optional
 	Ingress Ingress `json:"ingress,omitzero"`
 

@@ -9,6 +9,8 @@ import (
 const (
 	// TypeHostsOwned is false while another cluster owns a host name that this one asks for.
 	TypeHostsOwned xpv2.ConditionType = "HostsOwned"
+	// TypeRoutesAccepted is false while the Catalog's Gateway does not serve one of the cluster's routes.
+	TypeRoutesAccepted xpv2.ConditionType = "RoutesAccepted"
 	// TypeTunnel is false while the API cannot reach the kubelets, so that logs and exec fail.
 	TypeTunnel xpv2.ConditionType = "Tunnel"
 )
@@ -82,7 +84,7 @@ type ControlPlaneParameters struct {
 	Hibernation Hibernation `json:"hibernation,omitzero"`
 }
 
-// ComponentSizes sizes each container. One that is left out gets no limits.
+// ComponentSizes holds each container's limits. One that is left out gets none.
 type ComponentSizes struct {
 	// APIServer sizes kube-apiserver.
 	// +optional

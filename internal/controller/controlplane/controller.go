@@ -39,7 +39,7 @@ func Setup(pollInterval time.Duration) setup.Controller {
 	return func(mgr manager.Manager, o setup.Options, s scope.Scope) error {
 		kube := mgr.GetClient()
 		shared := external{
-			Options: o, scope: s, kube: kube, requeue: requeue,
+			Options: o, scope: s, kube: kube, requeue: requeue, routeWatch: &lazySource{},
 			polls:  poller.New(pollInterval),
 			events: setup.NewRecorder(mgr, "controlplane-"+s.Name),
 		}
@@ -61,7 +61,11 @@ func Setup(pollInterval time.Duration) setup.Controller {
 		for _, kind := range partKinds {
 			b.WatchesRawSource(o.Hosts.Watch(host.Owned, kind.object.DeepCopyObject().(client.Object), owner, isPart))
 		}
+		for _, kind := range gatewayRouteKinds {
+			shared.routeWatch.sources = append(shared.routeWatch.sources, o.Hosts.Watch(host.Owned, kind.object.DeepCopyObject().(client.Object), owner, isPart))
+		}
 		return b.
+			WatchesRawSource(shared.routeWatch).
 			WatchesRawSource(o.Hosts.Watch(host.Owned, &virtv1.VirtualMachine{}, owner, cameOrWent)).
 			WatchesRawSource(o.Hosts.Watch(host.Owned, &virtv1.VirtualMachineInstance{}, owner, addressChanged)).
 			WatchesRawSource(o.Hosts.Watch(host.Owned, &corev1.ConfigMap{}, claimants(kube, s), isLedger)).

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/host/claims"
 	"github.com/skerry-dev/skerry/internal/host/kamaji"
 	"github.com/skerry-dev/skerry/internal/scope"
@@ -72,13 +73,30 @@ func (e *external) findRemains(ctx context.Context, cp scope.ControlPlane) (*rem
 	if r.published, err = listParts(ctx, atHome, p, secretKind); err != nil {
 		return nil, err
 	}
-	if tcp != nil {
+	routes, err := e.findGatewayRoutes(ctx, p, tcp)
+	if err != nil {
+		return nil, err
+	}
+	// The TenantControlPlane says that there may be routes, so it outlives them.
+	if r.running = append(r.running, routes...); tcp != nil && len(routes) == 0 {
 		r.running = append(r.running, tcp)
 	}
 	if len(r.running) > 0 {
 		return r, nil
 	}
 	return r, e.findLeftovers(ctx, p, r)
+}
+
+func (e *external) findGatewayRoutes(ctx context.Context, p place, tcp *kamaji.TenantControlPlane) ([]client.Object, error) {
+	site, err := catalog.Load(ctx, e.kube)
+	if err != nil || !mayHaveGatewayRoutes(site, tcp) {
+		return nil, err
+	}
+	routes, err := listParts(ctx, e.host.Live, p, gatewayRouteKinds...)
+	if meta.IsNoMatchError(err) {
+		return nil, nil
+	}
+	return routes, err
 }
 
 func (e *external) findLeftovers(ctx context.Context, p place, r *remains) error {

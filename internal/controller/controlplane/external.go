@@ -35,6 +35,8 @@ type external struct {
 	polls   *poller.Poller
 	events  event.Recorder
 	requeue *setup.Requeuer
+	// routeWatch starts when a Gateway is first used.
+	routeWatch *lazySource
 
 	// home is the cluster that Crossplane runs in, where kubeconfigs are
 	// published. Unless the host is a separate one, the two are the same.
@@ -83,7 +85,7 @@ func (e *external) Update(ctx context.Context, cp scope.ControlPlane) (_ managed
 		}
 	}()
 	if planned := e.seen.claims; !planned.Recorded {
-		verdict, err := claims.HostNames.Claim(ctx, e.host.Live, e.seen.owner(), e.seen.asked...)
+		verdict, err := claims.HostNames.Claim(ctx, e.host.Live, e.seen.owner(), slices.Concat(e.seen.asked, e.seen.draining)...)
 		if err != nil || !slices.Equal(verdict.Granted, planned.Granted) {
 			// Another cluster was faster, so the plan routes a name that is not ours.
 			return managed.ExternalUpdate{}, err

@@ -8,7 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
-	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -58,10 +59,11 @@ func (e *external) observeHosts(ctx context.Context, cp scope.ControlPlane, s *s
 		}
 	}
 	s.asked = slices.DeleteFunc(s.asked, func(name string) bool {
-		if s.foreignHosts[name] {
-			s.refusals = append(s.refusals, name+" belongs to an Ingress of the host itself")
+		kind, taken := s.foreignHosts[name]
+		if taken {
+			s.refusals = append(s.refusals, name+" belongs to "+kind+" of the host itself")
 		}
-		return s.foreignHosts[name]
+		return taken
 	})
 	if s.claims, err = claims.HostNames.Check(ctx, e.host.Client, s.owner(), s.asked...); err != nil {
 		return err
@@ -69,22 +71,62 @@ func (e *external) observeHosts(ctx context.Context, cp scope.ControlPlane, s *s
 	for _, conflict := range s.claims.Conflicts {
 		s.refusals = append(s.refusals, conflict.String())
 	}
-	return nil
+	return e.observeDraining(ctx, s)
 }
 
-// foreignHosts are the names of Ingresses that Skerry did not make, of which
-// the ledger knows nothing. One that came after the cluster's route has no say.
-func (e *external) foreignHosts(ctx context.Context, s *snapshot) (map[string]bool, error) {
-	all := &networkingv1.IngressList{}
-	if err := e.host.Shared.List(ctx, all, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, fmt.Errorf("cannot list the host's Ingresses: %w", err)
+// observeDraining keeps the claim to a name for as long as a route serves it,
+// or two clusters would get its traffic. The cache may lack a route that was just made.
+func (e *external) observeDraining(ctx context.Context, s *snapshot) error {
+	if len(s.claims.Released) == 0 {
+		return nil
 	}
-	foreign := map[string]bool{}
-	for _, route := range all.Items {
-		if route.Labels[names.LabelManagedBy] != names.ManagedBy {
-			for _, name := range network.Hosts(route) {
-				foreign[name] = true
+	routes, err := listParts(ctx, e.host.Live, s.place, s.routeKinds()...)
+	if err != nil {
+		return err
+	}
+	for _, name := range s.claims.Released {
+		if slices.ContainsFunc(routes, func(route client.Object) bool { return slices.Contains(network.HostsOf(route), name) }) {
+			s.draining = append(s.draining, name)
+		}
+	}
+	s.claims, err = claims.HostNames.Check(ctx, e.host.Client, s.owner(), slices.Concat(s.asked, s.draining)...)
+	return err
+}
+
+func (s *snapshot) routeKinds() []partKind {
+	if s.gatewayServed {
+		return append([]partKind{ingressKind}, gatewayRouteKinds...)
+	}
+	return []partKind{ingressKind}
+}
+
+// foreignHosts finds the names of routes that Skerry did not make, and that
+// therefore have no claim. One that came after the cluster's own route is ignored.
+func (e *external) foreignHosts(ctx context.Context, s *snapshot) (map[string]string, error) {
+	foreign := map[string]string{}
+	for _, name := range network.HostsOf(&s.gateway) {
+		// A wildcard listener is how a Gateway is shared, so it takes no name.
+		if !network.IsWildcard(name) {
+			foreign[name] = "a Gateway listener"
+		}
+	}
+	for _, kind := range s.routeKinds() {
+		list, owner := kind.list.DeepCopyObject().(client.ObjectList), "a Gateway route"
+		if isIngress(kind.object) {
+			owner = "an Ingress"
+		}
+		if err := e.host.Shared.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
+			return nil, fmt.Errorf("cannot list the host's routes of kind %s: %w", kindOf(kind.object), err)
+		}
+		if err := meta.EachListItem(list, func(item runtime.Object) error {
+			if route := item.(client.Object); route.GetLabels()[names.LabelManagedBy] != names.ManagedBy {
+				for _, name := range network.HostsOf(route) {
+					foreign[name] = owner
+				}
 			}
+			return nil
+		}); err != nil {
+			return nil, err
 		}
 	}
 	for _, name := range append(s.hostsRouted(partAPI), s.hostsRouted(partIngress)...) {
@@ -93,35 +135,39 @@ func (e *external) foreignHosts(ctx context.Context, s *snapshot) (map[string]bo
 	return foreign, nil
 }
 
-// hostsRouted lists the names that one of the cluster's routes serves now.
+// hostsRouted lists the names that the routes of one part have now, sorted.
 func (s *snapshot) hostsRouted(part string) []string {
+	var hosts []string
 	for _, object := range s.parts {
-		if route, ok := object.(*networkingv1.Ingress); ok && route.Labels[labelPart] == part {
-			return network.Hosts(*route)
+		if object.GetLabels()[labelPart] == part {
+			hosts = append(hosts, network.HostsOf(object)...)
 		}
 	}
-	return nil
+	slices.Sort(hosts)
+	return slices.Compact(hosts)
 }
 
-// grantedHosts splits the names that the ledger grants into the API's and the ingress's.
+// grantedHosts splits the names that the cluster may route into the API's and the ingress's.
 func (s *snapshot) grantedHosts() (api string, ingress []string) {
 	for _, name := range s.claims.Granted {
-		if name == s.spec.Host {
+		switch {
+		case slices.Contains(s.draining, name):
+		case name == s.spec.Host:
 			api = name
-		} else {
+		default:
 			ingress = append(ingress, name)
 		}
 	}
 	return api, ingress
 }
 
-// routedHosts are the ingress's names, and those in use under its wildcards.
-func (s *snapshot) routedHosts() []string {
+// spelledOutHosts are the ingress's names, and those in use under its wildcards.
+func (s *snapshot) spelledOutHosts() []string {
 	inUse := s.hostsRouted(partIngress)
 	if s.survey != nil {
 		inUse = slices.Clone(s.survey.Hosts)
 	}
-	inUse = slices.DeleteFunc(inUse, func(name string) bool { return name == s.spec.Host || s.foreignHosts[name] })
+	inUse = slices.DeleteFunc(inUse, func(name string) bool { return name == s.spec.Host || s.foreignHosts[name] != "" })
 	_, granted := s.grantedHosts()
 	return network.SpellOut(granted, inUse)
 }

@@ -45,15 +45,19 @@ func HostObjects(cp scope.ControlPlane, site *catalog.Catalog, addons ...scope.A
 	spec := cp.Parameters()
 	l := layout{
 		place: placeOf(cp), spec: spec, site: site,
-		record:  record{version: spec.Version, nodeVersion: spec.Version, refresh: spec.Maintenance.Refresh, power: infra.PowerAwake},
-		apiHost: spec.Host,
+		record: record{
+			version: spec.Version, nodeVersion: spec.Version, refresh: spec.Maintenance.Refresh,
+			cpuOvercommit: site.ControlPlanes.CPUOvercommit, power: infra.PowerAwake,
+		},
+		apiHost: spec.Host, usesGateway: site.Ingress.Gateway != nil,
 	}
 	if spec.Hibernation.Enabled {
 		l.record.power = infra.PowerAsleep
 	}
 	asked, _ := askedHosts(spec, addons)
 	l.routedHosts = slices.DeleteFunc(asked, func(name string) bool { return name == spec.Host })
-	return l.objects()
+	l.spelledOut = l.routedHosts
+	return l.objects(l.routes())
 }
 
 // A place is where a control plane's objects are on the host.
@@ -84,18 +88,28 @@ type layout struct {
 	record record
 	// existing is nil before creation.
 	existing *kamaji.TenantControlPlane
+	// hadFlags is true once the API server has been given OIDC flags.
+	hadFlags bool
 
+	// usesGateway is true while the control plane has, or is about to get, Gateway API routes.
+	usesGateway bool
 	apiHost     string
 	routedHosts []string
-	backends    []netip.Addr
+	// spelledOut are the routed hosts, and the names in use under their wildcards.
+	spelledOut []string
+	backends   []netip.Addr
 
 	credentialsSecret, credentialsRevision string
 }
 
-func (l layout) objects() ([]client.Object, error) {
-	objects := append([]client.Object{l.tenantControlPlane()}, l.routes()...)
+func (l layout) objects(routes []client.Object) ([]client.Object, error) {
+	objects := slices.Concat([]client.Object{l.tenantControlPlane()}, l.proxiedService(), routes)
 	if !l.site.Isolation.Disabled {
-		objects = append(objects, network.Isolation(l.meta(partIsolation), l.name, l.site.Isolation))
+		policy := network.Isolation(l.meta(partIsolation), l.name, l.site.Isolation)
+		if gateway := l.site.Ingress.Gateway; gateway != nil {
+			policy.Spec.Egress = append(policy.Spec.Egress, network.GatewayEgress(*gateway))
+		}
+		objects = append(objects, policy)
 	}
 	helpers, err := l.helpers()
 	if err != nil {
@@ -107,13 +121,18 @@ func (l layout) objects() ([]client.Object, error) {
 func (l layout) tenantControlPlane() *kamaji.TenantControlPlane {
 	meta := l.meta(partAPI)
 	meta.Name, meta.Annotations = l.name, l.record.annotations()
+	if l.usesGateway {
+		meta.Annotations[annotationGatewayRoutes] = "true"
+	}
 	tcp := kamaji.Build(meta, l.spec, kamaji.Options{
-		Version:     l.record.version,
-		Asleep:      l.record.power == infra.PowerAsleep,
-		Host:        l.apiHost,
-		DataStore:   l.site.ControlPlanes.DataStore,
-		ServiceType: l.site.ControlPlanes.ServiceType,
-		Registry:    l.site.Mirror.Images,
+		Version:       l.record.version,
+		Asleep:        l.record.power == infra.PowerAsleep,
+		Host:          l.apiHost,
+		DataStore:     l.site.ControlPlanes.DataStore,
+		ServiceType:   l.site.ControlPlanes.ServiceType,
+		Registry:      l.site.Mirror.Images,
+		CPUOvercommit: l.record.cpuOvercommit,
+		ClearFlags:    l.hadFlags,
 	})
 	if l.existing != nil {
 		// A Catalog edit must neither migrate a cluster's data nor move the address that its nodes joined.
@@ -124,16 +143,11 @@ func (l layout) tenantControlPlane() *kamaji.TenantControlPlane {
 	return tcp
 }
 
-func (l layout) routes() []client.Object {
-	var objects []client.Object
-	class := l.site.Ingress.ClassName
-	if l.apiHost != "" {
-		objects = append(objects, network.APIRoute(l.meta(partAPI), class, l.apiHost, l.name, kamaji.APIPort))
-	}
+func (l layout) proxiedService() []client.Object {
 	if len(l.routedHosts) == 0 {
-		return objects
+		return nil
 	}
-	objects = append(objects, network.ProxiedService(l.meta(partIngress)), network.ProxiedRoute(l.meta(partIngress), class, l.routedHosts))
+	objects := []client.Object{network.ProxiedService(l.meta(partIngress))}
 	if len(l.backends) > 0 {
 		objects = append(objects, network.ProxiedEndpoints(l.meta(partIngress), l.backends))
 	}

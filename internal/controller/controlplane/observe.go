@@ -9,10 +9,12 @@ import (
 	"strconv"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
@@ -36,6 +38,8 @@ type snapshot struct {
 	// tcp is nil before creation.
 	tcp    *kamaji.TenantControlPlane
 	record record
+	// hadFlags is true once the API server has been given OIDC flags.
+	hadFlags bool
 	// parts are the other host objects, and published the kubeconfig Secrets.
 	parts, published []client.Object
 	// takenSecrets are kubeconfig Secrets that have another owner.
@@ -50,8 +54,17 @@ type snapshot struct {
 	addresses map[string]netip.Addr
 
 	asked, refusals []string
-	claims          claims.Verdict
-	foreignHosts    map[string]bool
+	// draining are names that are no longer asked for, and stay claimed until their routes are gone.
+	draining []string
+	claims   claims.Verdict
+	// foreignHosts has the kind of the object that serves each of the host's own names.
+	foreignHosts map[string]string
+
+	// gateway is the Catalog's, if it exists. gatewayProblem says why no route can attach to it.
+	gateway        gatewayv1.Gateway
+	gatewayProblem string
+	// gatewayServed is true if Gateway API's routes were looked for, and the host has their kinds.
+	gatewayServed bool
 
 	// The rest is empty while the tenant's API has not answered.
 	tenant     *tenant.Cluster
@@ -76,7 +89,7 @@ func (e *external) observe(ctx context.Context, cp scope.ControlPlane) (*snapsho
 		return nil, err
 	}
 	for _, step := range []func(context.Context, scope.ControlPlane, *snapshot) error{
-		e.observeHosts, e.observeVMs, e.observeAccess, e.observePublished,
+		e.observeFlags, e.observeGateway, e.observeHosts, e.observeVMs, e.observeAccess, e.observePublished,
 	} {
 		if err := step(ctx, cp, s); err != nil {
 			return nil, err
@@ -101,6 +114,20 @@ func (e *external) tenantControlPlane(ctx context.Context, p place) (*kamaji.Ten
 		return nil, fmt.Errorf("cannot read the TenantControlPlane (is Kamaji installed?): %w", err)
 	}
 	return tcp, nil
+}
+
+// observeFlags also looks at Kamaji's Deployment, which keeps its OIDC flags if
+// extraArgs was ever removed from the TenantControlPlane as a whole.
+func (e *external) observeFlags(ctx context.Context, _ scope.ControlPlane, s *snapshot) error {
+	if s.hadFlags = s.tcp != nil && s.tcp.Spec.ControlPlane.Deployment.ExtraArgs != nil; s.hadFlags || s.tcp == nil {
+		return nil
+	}
+	deployment := &appsv1.Deployment{}
+	if err := e.host.Live.Get(ctx, s.key(), deployment); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("cannot read the control plane's Deployment: %w", err)
+	}
+	s.hadFlags = kamaji.TrustsIssuer(deployment)
+	return nil
 }
 
 func (e *external) observeVMs(ctx context.Context, _ scope.ControlPlane, s *snapshot) error {
@@ -182,7 +209,11 @@ func (e *external) observeTenant(ctx context.Context, cp scope.ControlPlane, s *
 	s.nodes, err = s.tenant.Nodes()
 	s.nodesKnown = err == nil
 
-	_, granted := s.grantedHosts()
+	// Only an Ingress needs the names under a wildcard.
+	var granted []string
+	if slices.ContainsFunc(s.parts, isIngress) {
+		_, granted = s.grantedHosts()
+	}
 	_, wish, _ := s.wish()
 	s.survey = e.polls.Ask(key, poller.Question{
 		Cluster:   s.tenant,

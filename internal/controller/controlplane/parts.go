@@ -37,10 +37,11 @@ type partKind struct {
 }
 
 var (
-	secretKind = partKind{object: &corev1.Secret{}, list: &corev1.SecretList{}}
+	ingressKind = partKind{object: &networkingv1.Ingress{}, list: &networkingv1.IngressList{}}
+	secretKind  = partKind{object: &corev1.Secret{}, list: &corev1.SecretList{}}
 	// partKinds are those that go with a TenantControlPlane on the host.
 	partKinds = []partKind{
-		{object: &networkingv1.Ingress{}, list: &networkingv1.IngressList{}},
+		ingressKind,
 		{object: &corev1.Service{}, list: &corev1.ServiceList{}},
 		{object: &discoveryv1.EndpointSlice{}, list: &discoveryv1.EndpointSliceList{}},
 		{object: &networkingv1.NetworkPolicy{}, list: &networkingv1.NetworkPolicyList{}},
@@ -96,7 +97,7 @@ func compare(wanted, existing []client.Object) (writes, error) {
 		if err != nil {
 			return writes{}, err
 		}
-		i := slices.IndexFunc(w.remove, func(o client.Object) bool { return kindOf(o) == kindOf(object) && o.GetName() == object.GetName() })
+		i := slices.IndexFunc(w.remove, sameAs(object))
 		if i < 0 {
 			w.apply, w.outdated = append(w.apply, want), true
 			continue

@@ -32,6 +32,7 @@ type plan struct {
 	claim          bool
 	kubeconfig     []byte
 	backends       int
+	routes         routePlan
 
 	upgrade upgrade.Decision
 	// obstacles keep the spec from being in force until somebody acts.
@@ -76,16 +77,18 @@ func decide(s *snapshot) (*plan, error) {
 
 	l := layout{
 		place: s.place, spec: s.spec, site: s.site, record: p.record, existing: s.tcp,
-		routedHosts: s.routedHosts(), backends: s.backends(),
+		hadFlags: s.hadFlags, usesGateway: s.site.Ingress.Gateway != nil || slices.ContainsFunc(s.parts, isGatewayRoute),
+		spelledOut: s.spelledOutHosts(), backends: s.backends(),
 		credentialsSecret: s.access.CredentialsSecret, credentialsRevision: s.access.CredentialsRevision,
 	}
-	l.apiHost, _ = s.grantedHosts()
+	l.apiHost, l.routedHosts = s.grantedHosts()
 	p.backends = len(l.backends)
-	wanted, err := l.objects()
+	p.decideRoutes(s, l)
+	wanted, err := l.objects(p.routes.apply)
 	if err != nil {
 		return nil, err
 	}
-	existing := s.parts
+	existing := slices.DeleteFunc(slices.Clone(s.parts), func(o client.Object) bool { return slices.Contains(p.routes.keep, o) })
 	if s.tcp != nil {
 		existing = append([]client.Object{s.tcp}, existing...)
 	}
@@ -149,6 +152,7 @@ func (p *plan) decideVersion(s *snapshot) {
 	}
 	p.upgrade = upgrade.Next(from)
 	p.record.version, p.record.nodeVersion = p.upgrade.ControlPlane, p.upgrade.Nodes
+	p.decideRequests(s, from.TakePatch, gate)
 
 	switch stage := p.upgrade.Stage; {
 	case stage == upgrade.Done:
@@ -159,6 +163,19 @@ func (p *plan) decideVersion(s *snapshot) {
 		p.pending = append(p.pending, "the upgrade to "+s.spec.Version+" waits for the cluster to wake")
 	case stage == upgrade.PatchPending && !from.TakePatch:
 		p.pending = append(p.pending, "the control plane's update to "+p.upgrade.Message)
+		p.lookAgainAt(gate.NextOpen)
+	}
+}
+
+// decideRequests takes up the Catalog's CPU overcommit. That restarts the API's
+// pods, so it waits for maintenance unless they restart anyway or none is ready.
+func (p *plan) decideRequests(s *snapshot, inMaintenance bool, gate maintenance.Gate) {
+	switch ratio := s.site.ControlPlanes.CPUOvercommit; {
+	case ratio == s.record.cpuOvercommit:
+	case inMaintenance || s.tcp == nil || !s.tcp.Serving() || p.record.version != s.record.version:
+		p.record.cpuOvercommit = ratio
+	default:
+		p.pending = append(p.pending, fmt.Sprintf("the change of its CPU requests to 1/%d of its limits", ratio))
 		p.lookAgainAt(gate.NextOpen)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"strconv"
 	"time"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
@@ -13,6 +14,7 @@ import (
 const (
 	annotationNodeVersion      = "skerry.dev/node-version"
 	annotationRefresh          = "skerry.dev/refresh"
+	annotationCPUOvercommit    = "skerry.dev/cpu-overcommit"
 	annotationPower            = "skerry.dev/power"
 	annotationHibernation      = "skerry.dev/hibernation-hash"
 	annotationHibernationSince = "skerry.dev/hibernation-since"
@@ -25,6 +27,8 @@ type record struct {
 	version, nodeVersion string
 	// refresh is the last maintenance.refresh that was acted on.
 	refresh string
+	// cpuOvercommit is the ratio that the pods run with. It is zero for a control plane that was made without one.
+	cpuOvercommit int32
 
 	power infra.PowerState
 	// hibernation is a hash of the hibernation spec, which has been in force since the given time.
@@ -48,6 +52,9 @@ func recordOf(tcp *kamaji.TenantControlPlane) record {
 	if r.hibernationSince, err = time.Parse(time.RFC3339, a[annotationHibernationSince]); err != nil {
 		r.hibernation = ""
 	}
+	if ratio, err := strconv.ParseInt(a[annotationCPUOvercommit], 10, 32); err == nil {
+		r.cpuOvercommit = int32(ratio)
+	}
 	// One that is being imported has no annotations yet.
 	if r.nodeVersion == "" {
 		r.nodeVersion = r.version
@@ -62,6 +69,9 @@ func (r record) annotations() map[string]string {
 	a := map[string]string{annotationNodeVersion: r.nodeVersion, annotationPower: string(r.power)}
 	if r.refresh != "" {
 		a[annotationRefresh] = r.refresh
+	}
+	if r.cpuOvercommit != 0 {
+		a[annotationCPUOvercommit] = strconv.Itoa(int(r.cpuOvercommit))
 	}
 	if r.hibernation != "" {
 		a[annotationHibernation] = r.hibernation

@@ -49,7 +49,11 @@ func report(cp scope.ControlPlane, s *snapshot, p *plan) {
 		ready = condition(xpv2.TypeReady, corev1.ConditionFalse, infra.StageControlPlane, message)
 	}
 	tunnel := tunnelCondition(s, cp.GetCondition(infra.TypeTunnel))
-	for _, c := range []xpv2.Condition{ready, hostsCondition(s), tunnel} {
+	conditions := []xpv2.Condition{ready, hostsCondition(s), tunnel}
+	if s.site.Ingress.Gateway != nil || cp.GetCondition(infra.TypeRoutesAccepted).Reason != "" {
+		conditions = append(conditions, routesCondition(s, p))
+	}
+	for _, c := range conditions {
 		cp.SetConditions(c.WithObservedGeneration(cp.GetGeneration()))
 	}
 	status.Warnings = warnings(s, p, tunnel)
@@ -87,6 +91,8 @@ func waitsFor(s *snapshot, p *plan, wasReady bool) string {
 	case !p.inForce() && (!wasReady || p.record != s.record):
 		// At the same generation, backends and credentials follow the cluster without unsettling it.
 		return "its new spec is being applied"
+	case p.routes.unrouted:
+		return p.routes.summary()
 	case power == infra.PowerAwake && s.spec.OIDC != nil && s.survey == nil && !wasReady:
 		return "it waits for the tenant's API, to bind controlPlane.oidc.groups"
 	}
@@ -122,6 +128,17 @@ func hostsCondition(s *snapshot) xpv2.Condition {
 	}
 }
 
+func routesCondition(s *snapshot, p *plan) xpv2.Condition {
+	switch {
+	case s.site.Ingress.Gateway == nil:
+		return condition(infra.TypeRoutesAccepted, corev1.ConditionUnknown, "NoGateway", "")
+	case len(p.routes.problems) > 0:
+		return condition(infra.TypeRoutesAccepted, corev1.ConditionFalse, "NotAccepted", p.routes.summary())
+	default:
+		return condition(infra.TypeRoutesAccepted, corev1.ConditionTrue, "Accepted", "")
+	}
+}
+
 func tunnelCondition(s *snapshot, was xpv2.Condition) xpv2.Condition {
 	switch {
 	case len(s.kubelets) == 0:
@@ -147,6 +164,9 @@ func warnings(s *snapshot, p *plan, tunnel xpv2.Condition) []string {
 	}
 	if s.tcp == nil || s.record.power != infra.PowerAwake || !s.tcp.Settled() {
 		return all
+	}
+	if len(p.routes.problems) > 0 {
+		all = append(all, p.routes.summary())
 	}
 	for _, name := range s.pki.Stale {
 		all = append(all, "the kubeconfig in Secret "+name+" trusts an earlier CA: delete that Secret, and Kamaji issues it anew")

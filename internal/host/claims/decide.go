@@ -16,6 +16,8 @@ type Verdict struct {
 	Granted []string
 	// Conflicts are the keys that it may not.
 	Conflicts []Conflict
+	// Released are the keys that it holds and no longer asks for, sorted.
+	Released []string
 	// Recorded is true if the book already says so. Until it does, another
 	// claimant can still take a granted key.
 	Recorded bool
@@ -48,6 +50,12 @@ func (b Book) decide(held owners, owner string, keys []string) (owners, Verdict)
 		next[key] = owner
 		verdict.Granted = append(verdict.Granted, key)
 	}
+	for key, holder := range held {
+		if holder == owner && next[key] != owner {
+			verdict.Released = append(verdict.Released, key)
+		}
+	}
+	slices.Sort(verdict.Released)
 	verdict.Recorded = maps.Equal(held, next)
 	return next, verdict
 }

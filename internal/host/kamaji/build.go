@@ -5,8 +5,10 @@ import (
 	"encoding/hex"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,6 +20,8 @@ import (
 // OIDCPrefix starts every user and group name that comes from an identity
 // provider, which therefore cannot claim a name such as system:masters.
 const OIDCPrefix = "oidc:"
+
+const issuerFlag = "--oidc-issuer-url="
 
 // lastKonnectivityMinor caps Kamaji's guess that every Kubernetes minor has a Konnectivity release.
 const lastKonnectivityMinor = 34
@@ -34,6 +38,14 @@ type Options struct {
 	ServiceType corev1.ServiceType
 	// Registry replaces registry.k8s.io, if it is set.
 	Registry string
+	// CPUOvercommit is the ratio of CPU limits to requests. Zero keeps the sizing
+	// of control planes that were made without one: requests equal limits, and kine has neither.
+	CPUOvercommit int32
+	// ClearFlags sends an empty list of API server flags where there would be
+	// none. Kamaji drops earlier flags only when the list is present and has
+	// changed. It also restarts the API when it first sees a list, so this is
+	// only for control planes that have had flags.
+	ClearFlags bool
 }
 
 // Build returns the TenantControlPlane for p. Kamaji's own ingress stays unset,
@@ -54,12 +66,8 @@ func Build(meta metav1.ObjectMeta, p *infra.ControlPlaneParameters, o Options) *
 			Deployment: Deployment{
 				Replicas:         &replicas,
 				RegistrySettings: RegistrySettings{Registry: o.Registry},
-				Resources: &ComponentResources{
-					APIServer:         requirements(p.Components.APIServer),
-					ControllerManager: requirements(p.Components.ControllerManager),
-					Scheduler:         requirements(p.Components.Scheduler),
-				},
-				ExtraArgs: oidcArgs(p.OIDC),
+				Resources:        componentResources(p.Components, o.CPUOvercommit),
+				ExtraArgs:        oidcArgs(p.OIDC),
 				TopologySpreadConstraints: []corev1.TopologySpreadConstraint{{
 					MaxSkew:           1,
 					TopologyKey:       corev1.LabelHostname,
@@ -77,6 +85,9 @@ func Build(meta metav1.ObjectMeta, p *infra.ControlPlaneParameters, o Options) *
 		NetworkProfile: NetworkProfile{Port: APIPort, PodCIDR: p.Network.PodCIDR, ServiceCIDR: p.Network.ServiceCIDR},
 		Addons:         Addons{Konnectivity: konnectivity(p.Components.Konnectivity, o)},
 	}}
+	if o.ClearFlags && p.OIDC == nil {
+		tcp.Spec.ControlPlane.Deployment.ExtraArgs = &ExtraArgs{APIServer: []string{}}
+	}
 	if o.Host != "" {
 		tcp.Spec.NetworkProfile.CertSANs = []string{o.Host}
 	}
@@ -111,7 +122,7 @@ func konnectivity(size *infra.Size, o Options) *Konnectivity {
 	}
 	tag := fmt.Sprintf("v0.%d.0", minor)
 	k := &Konnectivity{
-		Server: KonnectivityServer{Port: KonnectivityPort, Version: tag, Resources: requirements(size)},
+		Server: KonnectivityServer{Port: KonnectivityPort, Version: tag, Resources: requirements(size, o.CPUOvercommit)},
 		// A cluster whose nodes are all tainted needs its tunnel too.
 		Agent: KonnectivityAgent{Version: tag, Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}}},
 	}
@@ -129,7 +140,7 @@ func oidcArgs(oidc *infra.OIDC) *ExtraArgs {
 	// The kubelet expands $(NAME) in arguments, and reads $$ as a plain $.
 	literal := strings.NewReplacer("$", "$$").Replace
 	return &ExtraArgs{APIServer: []string{
-		"--oidc-issuer-url=" + literal(oidc.IssuerURL),
+		issuerFlag + literal(oidc.IssuerURL),
 		"--oidc-client-id=" + literal(oidc.ClientID),
 		"--oidc-username-claim=" + literal(oidc.UsernameClaim),
 		"--oidc-username-prefix=" + OIDCPrefix,
@@ -138,10 +149,9 @@ func oidcArgs(oidc *infra.OIDC) *ExtraArgs {
 	}}
 }
 
-func requirements(size *infra.Size) *corev1.ResourceRequirements {
-	if size == nil {
-		return nil
-	}
-	list := corev1.ResourceList{corev1.ResourceCPU: size.CPU, corev1.ResourceMemory: size.Memory}
-	return &corev1.ResourceRequirements{Requests: list, Limits: list.DeepCopy()}
+// TrustsIssuer reports whether the pods of a control plane's Deployment accept OIDC tokens.
+func TrustsIssuer(deployment *appsv1.Deployment) bool {
+	return slices.ContainsFunc(deployment.Spec.Template.Spec.Containers, func(c corev1.Container) bool {
+		return slices.ContainsFunc(c.Args, func(arg string) bool { return strings.HasPrefix(arg, issuerFlag) })
+	})
 }

@@ -63,11 +63,14 @@ type ComponentResources struct {
 	APIServer         *corev1.ResourceRequirements `json:"apiServer,omitempty"`
 	ControllerManager *corev1.ResourceRequirements `json:"controllerManager,omitempty"`
 	Scheduler         *corev1.ResourceRequirements `json:"scheduler,omitempty"`
+	// Kine is used only with a DataStore that is not etcd.
+	Kine *corev1.ResourceRequirements `json:"kine,omitempty"`
 }
 
 // ExtraArgs are further flags for each component, written "--name=value".
 type ExtraArgs struct {
-	APIServer         []string `json:"apiServer,omitempty"`
+	// APIServer is sent even when it is empty: see Options.ClearFlags.
+	APIServer         []string `json:"apiServer,omitzero"`
 	ControllerManager []string `json:"controllerManager,omitempty"`
 	Scheduler         []string `json:"scheduler,omitempty"`
 }

@@ -1,7 +1,7 @@
 // Package network builds the host objects that decide how traffic reaches a
 // tenant, and where the tenant's VMs may send it.
 //
-// Routes are Ingresses for an ingress-nginx that runs with --enable-ssl-passthrough.
+// Routes are Gateway API's, or Ingresses for an ingress-nginx that runs with --enable-ssl-passthrough.
 package network
 
 import (

@@ -129,6 +129,15 @@ spec:
               controlPlanes:
                 description: ControlPlanes says how Kamaji runs control planes here.
                 properties:
+                  cpuOvercommit:
+                    description: |-
+                      CPUOvercommit is the ratio of each container's CPU limit to its request;
+                      10 when left out. A running control plane takes up a change in a
+                      maintenance window, on a refresh, or with its next version.
+                    format: int32
+                    maximum: 100
+                    minimum: 1
+                    type: integer
                   dataStore:
                     description: DataStore is the Kamaji DataStore of new clusters.
                       Without it, Kamaji's default serves.
@@ -231,13 +240,51 @@ spec:
                     type: string
                 type: object
               ingress:
-                description: Ingress describes the host's ingress controller.
+                description: Ingress describes the host's ingress controller or Gateway.
                 properties:
                   className:
                     description: ClassName is its IngressClass. Without it, the host's
                       default class serves.
                     maxLength: 253
                     type: string
+                  gateway:
+                    description: |-
+                      Gateway, when set, gets TLSRoutes and HTTPRoutes in place of Ingresses.
+                      It needs Gateway API v1.5 or later.
+                    properties:
+                      httpListener:
+                        description: |-
+                          HTTPListener names its listener with protocol HTTP. Without it,
+                          HTTPRoutes attach to every listener that admits them.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      keepIngresses:
+                        description: |-
+                          KeepIngresses writes the Ingresses too. Set it while DNS still points at
+                          the ingress controller.
+                        type: boolean
+                      name:
+                        description: Name is the Gateway's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      namespace:
+                        description: Namespace is the Gateway's namespace.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      tlsListener:
+                        description: |-
+                          TLSListener names its listener with protocol TLS and mode Passthrough.
+                          Without it, TLSRoutes attach to every listener that admits them.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    - namespace
+                    type: object
                   port:
                     description: Port is where clients reach it over TLS.
                     format: int32
@@ -572,7 +619,8 @@ spec:
                 description: Network holds the address ranges of new clusters.
                 properties:
                   podCIDR:
-                    description: PodCIDR is the range of pod addresses.
+                    description: PodCIDR is the range of pod addresses. Each node
+                      takes a /24 of it.
                     format: cidr
                     type: string
                   serviceCIDR:
