@@ -24,6 +24,8 @@ const (
 	keyGPUDevice    = "gpu/"
 )
 
+const keyGPUOperator = KeyAddon + charts.GPUOperator
+
 // New returns the function.
 func New() *compose.Function { return &compose.Function{Compose: Compose} }
 
@@ -36,6 +38,8 @@ type cluster struct {
 	// composed and running are the spec and status of the observed ControlPlane.
 	composed infra.ControlPlaneParameters
 	running  infra.ControlPlaneObservation
+	// operatorDependsOn is from the observed GPU Operator's Addon.
+	operatorDependsOn []string
 }
 
 // Compose turns a cluster into its managed resources and its status.
@@ -46,6 +50,7 @@ func Compose(in *compose.Input) (compose.Outcome, error) {
 		in.Composite.Decode(&c.previous, "status"),
 		in.Observed(KeyControlPlane).Decode(&c.composed, "spec", "forProvider"),
 		in.Observed(KeyControlPlane).Decode(&c.running, "status", "atProvider"),
+		in.Observed(keyGPUOperator).Decode(&c.operatorDependsOn, "spec", "forProvider", "dependsOn"),
 	); err != nil {
 		return compose.Outcome{}, err
 	}
@@ -90,12 +95,17 @@ func (c *cluster) children() (children []compose.Child, warnings []string, refus
 	if c.running.Version != "" {
 		minor = catalog.Minor(c.running.Version)
 	}
+	disableNVLink, _ := c.nvLink()
 	plan, err := charts.For(charts.Cluster{
 		Namespace: c.Owner.Namespace, Name: c.Owner.Name, Spec: &c.spec, Minor: minor, Network: controlPlane.Network,
+		DisableNVLink: disableNVLink,
 	}, &c.Catalog.CatalogSpec)
 	for _, release := range plan.Releases {
 		release.Params.ControlPlaneLink = link
 		children = append(children, c.Managed(KeyAddon+release.Name, "Addon", c.Owner.Addon(release.Name), release.Params))
+	}
+	if warning := c.Catalog.DeprecationWarning(c.minor()); warning != "" {
+		plan.Warnings = append(plan.Warnings, warning)
 	}
 	return children, plan.Warnings, errors.Join(append(refusals, err)...)
 }

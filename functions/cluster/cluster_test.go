@@ -136,7 +136,7 @@ func TestARefusalLeavesWhatRunsUntouched(t *testing.T) {
 	} {
 		t.Run(patch, func(t *testing.T) {
 			w := newWorld(t, "{}")
-			w.Patch(w.Catalog, "spec: {versions: {v1.35: {gpuDriver: Unsupported}}}")
+			w.Patch(w.Catalog, "spec: {defaultVersion: v1.35, versions: {v1.35: {gpuDriver: Unsupported}}}")
 			w.Converge()
 			composed := w.Desired
 			w.Patch(w.Children[controlPlane], "status: {atProvider: {version: v1.35.1}}")

@@ -16,11 +16,16 @@ import (
 // cozystackGroup's users expect their kubeconfig where Cozystack puts it.
 const cozystackGroup = "apps.cozystack.io"
 
-// version returns what the cluster should run. One that names no version keeps
-// the minor that it was created with, read back from its ControlPlane because a
-// restore loses the composite's status.
+// minor returns the minor that the cluster should run. One that names no version
+// keeps the minor that it was created with. Its ControlPlane and its status both
+// hold that, and a restore can lose either.
+func (c *cluster) minor() string {
+	return cmp.Or(c.spec.Version, catalog.Minor(c.composed.Version), catalog.Minor(c.previous.Version), c.Catalog.DefaultVersion)
+}
+
+// version returns the Catalog's entry for the cluster's minor.
 func (c *cluster) version() (catalogv1.Version, error) {
-	minor := cmp.Or(c.spec.Version, catalog.Minor(c.composed.Version), c.Catalog.DefaultVersion)
+	minor := c.minor()
 	// Minors have two digits, so they sort as text.
 	if running := catalog.Minor(c.running.Version); minor < running {
 		return catalogv1.Version{}, fmt.Errorf(

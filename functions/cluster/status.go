@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -14,9 +15,13 @@ import (
 	"github.com/skerry-dev/skerry/internal/names"
 )
 
+// kamajiVersionRefusal is part of Kamaji's answer to a create or an update with a minor that is too new.
+const kamajiVersionRefusal = "version greater than the supported one"
+
 func (c *cluster) status(children []compose.Child, warnings []string, refusal error) (v1alpha1.KubernetesClusterStatus, bool, error) {
 	r := &Report{}
 	r.Warnings = warnings
+	_, r.Pending = c.nvLink()
 	var errs []error
 	for _, child := range children {
 		progress, observed := c.Progress(child), c.Observed(child.Key)
@@ -51,6 +56,10 @@ func (c *cluster) upgrading() bool {
 }
 
 func (c *cluster) reportControlPlane(r *Report, progress v1alpha1.Progress, observed compose.Object) {
+	if strings.Contains(progress.Message, kamajiVersionRefusal) {
+		progress.Message = fmt.Sprintf("the host's Kamaji does not support Kubernetes %s: choose a lower spec.version, or ask the platform's admin to upgrade Kamaji (%s)",
+			c.minor(), progress.Message)
+	}
 	r.Infrastructure("control plane", progress)
 	r.ControlPlane, r.VolumeRetention = progress, string(c.composed.VolumeRetention)
 	r.Version, r.Endpoint, r.CertificatesExpire = c.running.Version, c.running.Endpoint, c.running.CertificatesExpire

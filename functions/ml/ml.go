@@ -40,13 +40,13 @@ func Compose(in *compose.Input) (compose.Outcome, error) {
 	}
 
 	var plan stack.Plan
-	t, refusal := findTarget(in, cluster.ClusterRef, claim == claimCluster)
+	t, refusal := findTarget(in, cluster.ClusterRef)
 	switch {
 	case refusal != nil:
 	case claim == claimCluster:
 		plan, refusal = stack.Cluster(&cluster, t.Target, &in.Catalog.CatalogSpec)
 	default:
-		plan, refusal = stack.Infrastructure(&infrastructure, t.Target, &in.Catalog.CatalogSpec)
+		plan, refusal = planInfrastructure(in, &infrastructure, t)
 	}
 
 	r := &report{in: in, absent: t.absent}

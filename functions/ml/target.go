@@ -43,6 +43,10 @@ type target struct {
 	unrouted string
 	// absent says that the cluster does not exist yet, or no longer.
 	absent string
+	// gpus are those of the cluster's node groups.
+	gpus []infra.GPU
+	// addons requires the cluster's own Addons, and returns them.
+	addons func() []compose.Object
 }
 
 func (t target) aim(release *infra.AddonParameters) {
@@ -51,7 +55,7 @@ func (t target) aim(release *infra.AddonParameters) {
 }
 
 // findTarget follows a clusterRef to the ControlPlane that any variant composes.
-func findTarget(in *compose.Input, ref *v1alpha1.ClusterRef, withNodes bool) (target, error) {
+func findTarget(in *compose.Input, ref *v1alpha1.ClusterRef) (target, error) {
 	if ref == nil {
 		return target{host: true}, nil
 	}
@@ -72,10 +76,8 @@ func findTarget(in *compose.Input, ref *v1alpha1.ClusterRef, withNodes bool) (ta
 		})
 	}
 	found := require(requiredControlPlanes, infra.ControlPlaneKind)
-	var pools []compose.Object
-	if withNodes {
-		pools = require(requiredNodePools, infra.NodePoolKind)
-	}
+	pools := require(requiredNodePools, infra.NodePoolKind)
+	t.addons = func() []compose.Object { return require(requiredAddons, infra.AddonKind) }
 
 	// A namesake that comes later does not take the place of the cluster in use.
 	linked := linkOf(in)
@@ -85,7 +87,7 @@ func findTarget(in *compose.Input, ref *v1alpha1.ClusterRef, withNodes bool) (ta
 	switch len(found) {
 	case 0:
 		if in.Fetched(requiredControlPlanes) && linked.KubeconfigSecretRef == nil {
-			linked.KubeconfigSecretRef = kubeconfigOf(require(requiredAddons, infra.AddonKind))
+			linked.KubeconfigSecretRef = kubeconfigOf(t.addons())
 		}
 		if t.kubeconfig = linked.KubeconfigSecretRef; t.kubeconfig != nil {
 			err := t.describeHosted(in, ref.Name)
@@ -118,7 +120,7 @@ func (t *target) describe(controlPlane compose.Object, pools []compose.Object) e
 		if pool.Text("spec", "forProvider", "controlPlane") == t.controlPlane {
 			var group infra.NodeGroup
 			err = errors.Join(err, pool.Decode(&group, "spec", "forProvider"))
-			groups = append(groups, group)
+			groups, t.gpus = append(groups, group), append(t.gpus, group.GPUs...)
 		}
 	}
 	t.Ingress = new(charts.IngressNodesOf(slices.Values(groups)))

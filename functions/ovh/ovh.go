@@ -89,6 +89,9 @@ func (h *hosted) addons(minor string) ([]compose.Child, error) {
 		Namespace: h.Owner.Namespace, Name: h.Owner.Name, Spec: &h.spec, Minor: cmp.Or(h.runningMinor(), minor), Hosted: true,
 	}, &h.Catalog.CatalogSpec)
 	h.warnings = append(h.warnings, plan.Warnings...)
+	if warning := h.Catalog.DeprecationWarning(minor); warning != "" {
+		h.warnings = append(h.warnings, warning)
+	}
 
 	var children []compose.Child
 	for _, release := range plan.Releases {

@@ -1,6 +1,8 @@
 .PHONY: package publish package-programs test-install install-programs
 
 REGISTRY ?= ghcr.io/skerry-dev
+# The built-in Catalog looks for node images beside the packages.
+LDFLAGS += -X github.com/skerry-dev/skerry/internal/version.Registry=$(REGISTRY)
 ARCHS ?= amd64 arm64
 DIST ?= dist
 

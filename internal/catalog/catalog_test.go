@@ -38,8 +38,8 @@ func TestAnOverlayKeepsWhatItDoesNotName(t *testing.T) {
 }
 
 func TestWhatIsWithdrawnIsNoChoice(t *testing.T) {
-	_, err := overlay(t, "versions: {v1.30: {disabled: true}, v1.36: {patch: v1.36.0}}").Version("v1.30")
-	if err == nil || !strings.HasSuffix(err.Error(), "choose one of v1.31, v1.32, v1.33, v1.34, v1.35") {
+	_, err := overlay(t, "versions: {v1.30: {disabled: true}, v1.38: {patch: v1.38.0}}").Version("v1.30")
+	if err == nil || !strings.HasSuffix(err.Error(), "choose one of v1.31, v1.32, v1.33, v1.34, v1.35, v1.36, v1.37") {
 		t.Errorf("got %v", err)
 	}
 }

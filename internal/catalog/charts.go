@@ -3,8 +3,9 @@ package catalog
 import "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 
 // defaultCharts names, for each minor, the newest line of a chart that
-// upstream supports there. Cilium and cert-manager move one line at a time,
-// as their upgrades require, and the Gateway API follows Cilium.
+// upstream supports there; docs/support.md lists the exceptions. Cilium and
+// cert-manager move one line at a time, as their upgrades require, and the
+// Gateway API follows Cilium.
 func defaultCharts() map[string]v1alpha1.Chart {
 	const (
 		cloudNativePG = "https://cloudnative-pg.github.io/charts"

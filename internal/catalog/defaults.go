@@ -14,7 +14,7 @@ import (
 // Defaults returns the choices that hold where the admin makes none.
 func Defaults() *Catalog {
 	return &Catalog{withAddonDefaults(v1alpha1.CatalogSpec{
-		DefaultVersion: "v1.35",
+		DefaultVersion: "v1.36",
 		Versions:       versions(),
 		InstanceTypes:  instanceTypes(),
 		GPUs:           gpus(),

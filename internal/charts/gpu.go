@@ -43,7 +43,17 @@ func (b *Builder) GPUOperator(sharing *v1alpha1.NvidiaGPUOperator) *infra.AddonP
 	if sharing != nil {
 		configs = shareGPUs(v, sharing)
 	}
-	r := b.Chart(GPUOperator, GPUOperator, v, b.AfterNetwork()...)
+	if b.Minor != "" {
+		// A GPU keeps its MIG mode from one VM to the next, so the manager must run
+		// even to turn MIG off. In a VM, an A100 changes mode only with a reboot.
+		v["migManager.enabled"] = true
+		v["migManager.env"] = []corev1.EnvVar{{Name: "WITH_REBOOT", Value: "true"}}
+	}
+	dependsOn := b.AfterNetwork()
+	if b.DisableNVLink {
+		dependsOn = append(dependsOn, b.disableNVLink(v))
+	}
+	r := b.Chart(GPUOperator, GPUOperator, v, dependsOn...)
 	r.NamespaceLabels = privileged()
 	r.ConfigMaps = configs
 	return r

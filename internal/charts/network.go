@@ -73,10 +73,12 @@ func (b *Builder) network(c Cluster) {
 
 	r := b.Chart(kubeSystem, cilium, v, crds...)
 	r.ValuesOverride = c.Spec.Addons.Cilium.ValuesOverride
-	// With no kube-proxy, the kubernetes Service works only after Cilium does.
 	r.ValuesFrom = []infra.AddonValueFrom{
+		// With no kube-proxy, the kubernetes Service works only after Cilium does.
 		{Path: "k8sServiceHost", Fact: infra.FactAPIHost},
 		{Path: "k8sServicePort", Fact: infra.FactAPIPort},
+		// The host records the port, so that no lost status or Addon can change it.
+		{Path: "tunnelPort", Fact: infra.FactVXLANPort},
 	}
 
 	b.coreDNS(c.Network.ServiceCIDR).ValuesOverride = c.Spec.Addons.CoreDNS.ValuesOverride

@@ -27,6 +27,9 @@ type Cluster struct {
 	// Hosted is true where a cloud runs the cluster's network, DNS, volumes and
 	// metrics server.
 	Hosted bool
+
+	// DisableNVLink has the GPU Operator load the driver with NVLink off.
+	DisableNVLink bool
 }
 
 // A Release is one Addon, less its target.
@@ -49,7 +52,7 @@ type Plan struct {
 // For plans a cluster's addons and applications. An error is a refusal of the
 // spec or of the Catalog, in words for the user.
 func For(c Cluster, cat *catalogv1.CatalogSpec) (Plan, error) {
-	b := &Builder{Catalog: cat, Minor: c.Minor, Hosted: c.Hosted}
+	b := &Builder{Catalog: cat, Minor: c.Minor, Hosted: c.Hosted, DisableNVLink: c.DisableNVLink}
 	want := c.Spec.Addons
 
 	if !c.Hosted {
@@ -94,8 +97,8 @@ type Builder struct {
 	Catalog *catalogv1.CatalogSpec
 	// Minor is the target's, or empty where it is not known.
 	Minor string
-	// Hosted is as in Cluster.
-	Hosted bool
+	// Hosted and DisableNVLink are as in Cluster.
+	Hosted, DisableNVLink bool
 
 	releases []*infra.AddonParameters
 	warnings []string

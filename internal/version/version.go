@@ -1,5 +1,10 @@
 // Package version holds the release that a binary was built as.
 package version
 
-// Version is set by the linker.
-var Version = "v0.0.0-dev"
+// The linker sets these.
+var (
+	// Version is the release's semantic version.
+	Version = "v0.0.0-dev"
+	// Registry is where the release's packages and node images are published.
+	Registry = "ghcr.io/skerry-dev"
+)

@@ -18,6 +18,11 @@ type GPUModel struct {
 	// +optional
 	ExternalResourceProvider bool `json:"externalResourceProvider,omitempty"`
 
+	// DisableNVLink loads NVIDIA's driver with NVLink off in clusters that use
+	// the model. An SXM GPU that is passed through without its NVSwitch needs that.
+	// +optional
+	DisableNVLink *bool `json:"disableNVLink,omitempty"`
+
 	// DefaultLimit caps the GPUs of this model in each namespace.
 	// +kubebuilder:validation:Minimum=0
 	// +optional

@@ -16,6 +16,16 @@ type Version struct {
 	// +optional
 	GPUDriver GPUDriver `json:"gpuDriver,omitempty"`
 
+	// Deprecated gives each cluster of this minor a warning. It is still accepted.
+	// +optional
+	Deprecated *bool `json:"deprecated,omitempty"`
+
+	// Expires is the minor's end of life, such as 2027-06-28. After that day its
+	// clusters get a warning, deprecated or not.
+	// +kubebuilder:validation:Format=date
+	// +optional
+	Expires string `json:"expires,omitempty"`
+
 	// Disabled withdraws the minor.
 	// +optional
 	Disabled bool `json:"disabled,omitempty"`

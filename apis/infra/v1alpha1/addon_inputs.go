@@ -26,7 +26,7 @@ type AddonTargetSecretKey struct {
 }
 
 // AddonFact is something about a control plane that only the provider knows.
-// +kubebuilder:validation:Enum=APIHost;APIPort
+// +kubebuilder:validation:Enum=APIHost;APIPort;VXLANPort
 type AddonFact string
 
 // The address at which workers reach their API server.
@@ -35,13 +35,17 @@ const (
 	FactAPIPort AddonFact = "APIPort"
 )
 
+// FactVXLANPort is the UDP port of the pod network's tunnels, as a number. It
+// sets no value for a control plane that has none.
+const FactVXLANPort AddonFact = "VXLANPort"
+
 // AddonValueFrom is a value that the provider looks up.
 //
 // +kubebuilder:validation:XValidation:rule="[has(self.hostSecret), has(self.targetSecret), has(self.fact)].exists_one(s, s)",message="set exactly one of hostSecret, targetSecret and fact"
 // +kubebuilder:validation:XValidation:rule="has(self.path) || !has(self.fact)",message="a fact needs a path"
 type AddonValueFrom struct {
-	// Path is the dotted key that receives the value as a string. Left out, the
-	// value is read as a YAML file of values.
+	// Path is the dotted key that receives the value: a string, or a number for
+	// the fact VXLANPort. Left out, the value is read as a YAML file of values.
 	// +kubebuilder:validation:MaxLength=256
 	// +optional
 	Path string `json:"path,omitempty"`

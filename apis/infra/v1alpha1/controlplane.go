@@ -153,6 +153,11 @@ type ControlPlaneObservation struct {
 	// +optional
 	InternalEndpoint string `json:"internalEndpoint,omitempty"`
 
+	// VXLANPort is the UDP port of the pod network's tunnels, fixed at creation.
+	// Without one, the cluster uses Cilium's default, 8472.
+	// +optional
+	VXLANPort int32 `json:"vxlanPort,omitempty"`
+
 	// CACertHash pins the cluster's CA, in kubeadm's form "sha256:<hex>".
 	// +optional
 	CACertHash string `json:"caCertHash,omitempty"`

@@ -18,6 +18,8 @@ type Target struct {
 	Minor string
 	// Hosted is true of a cluster that a cloud runs.
 	Hosted bool
+	// DisableNVLink has the GPU Operator load the driver with NVLink off.
+	DisableNVLink bool
 	// DiskClass is a tenant's own storage class, whose volumes are VM disks.
 	DiskClass string
 	// Ingress describes a tenant's nodes, where they are known.
@@ -48,11 +50,15 @@ type Plan struct {
 	Warnings []string
 }
 
+// GPUOperatorComponent is the only component of an MLInfrastructure.
+const GPUOperatorComponent = "nvidiaGpuOperator"
+
 // Infrastructure plans an MLInfrastructure. An error is a refusal, in words for
 // the user.
 func Infrastructure(spec *v1alpha1.MLInfrastructureSpec, target Target, cat *catalogv1.CatalogSpec) (Plan, error) {
 	s := newStack(target, cat)
-	s.component("nvidiaGpuOperator", func(*Component) {
+	s.DisableNVLink = target.DisableNVLink
+	s.component(GPUOperatorComponent, func(*Component) {
 		// The cluster's own gpuOperator addon may want the same release.
 		s.GPUOperator(&spec.NvidiaGPUOperator).Priority = 1
 	})

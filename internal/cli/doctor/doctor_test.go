@@ -19,7 +19,7 @@ apiVersion: infra.skerry.dev/v1alpha1
 kind: Catalog
 metadata: {name: default}
 spec:
-  versions: {v1.35: {disabled: true}}
+  versions: {v1.36: {disabled: true}}
   network: {serviceCIDR: 10.96.128.0/20, podCIDR: 192.168.0.0/16}
   ingress: {className: nginx}
   gpus: {nvidia.com/L40S: {defaultLimit: 2}}

@@ -180,7 +180,7 @@ func FuzzImport(f *testing.F) {
 }
 
 func TestAVersionThatIsNotOfferedBecomesTheNearest(t *testing.T) {
-	for channel, want := range map[string]string{"1.9": "v1.30", "1.29": "v1.30", "1.33": "v1.33", "1.36": "v1.35"} {
+	for channel, want := range map[string]string{"1.9": "v1.30", "1.29": "v1.30", "1.33": "v1.33", "1.38": "v1.37"} {
 		bundle := "applications: {kubernetes-worker: {channel: " + channel + "/stable}}"
 		cluster, _, err := juju.Import([]byte(bundle), catalog.Defaults())
 		if err != nil || cluster.Spec.Version != want {

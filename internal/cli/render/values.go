@@ -7,13 +7,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/helm/values"
 )
 
 // What stands for the inputs that only a host knows.
 const secretPlaceholder = "from-a-secret"
 
-var factPlaceholders = map[infra.AddonFact]any{infra.FactAPIHost: "192.0.2.1", infra.FactAPIPort: "6443"}
+var factPlaceholders = map[infra.AddonFact]any{infra.FactAPIHost: "192.0.2.1", infra.FactAPIPort: "6443", infra.FactVXLANPort: int64(catalog.VXLANPort)}
 
 // A Release is the final values of one chart.
 type Release struct {

@@ -70,7 +70,7 @@ type target struct {
 	// The rest is known only of a control plane.
 
 	version string
-	facts   map[infra.AddonFact]string
+	facts   map[infra.AddonFact]any
 	// nodes is nil for other targets.
 	nodes *nodeSummary
 }
@@ -163,7 +163,10 @@ func (c *Controller) connectTenant(ctx context.Context, a scope.Addon) (*target,
 		return nil, fmt.Errorf("cannot read the control plane's address: %w", err)
 	}
 	t.version, t.nodes = seen.Version, summarize(nodes)
-	t.facts = map[infra.AddonFact]string{infra.FactAPIHost: host, infra.FactAPIPort: port}
+	t.facts = map[infra.AddonFact]any{infra.FactAPIHost: host, infra.FactAPIPort: port, infra.FactVXLANPort: nil}
+	if seen.VXLANPort != 0 {
+		t.facts[infra.FactVXLANPort] = int64(seen.VXLANPort)
+	}
 	return t, nil
 }
 

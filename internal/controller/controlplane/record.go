@@ -8,6 +8,7 @@ import (
 	"time"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/host/kamaji"
 )
 
@@ -15,6 +16,7 @@ const (
 	annotationNodeVersion      = "skerry.dev/node-version"
 	annotationRefresh          = "skerry.dev/refresh"
 	annotationCPUOvercommit    = "skerry.dev/cpu-overcommit"
+	annotationVXLANPort        = "skerry.dev/vxlan-port"
 	annotationPower            = "skerry.dev/power"
 	annotationHibernation      = "skerry.dev/hibernation-hash"
 	annotationHibernationSince = "skerry.dev/hibernation-since"
@@ -29,6 +31,8 @@ type record struct {
 	refresh string
 	// cpuOvercommit is the ratio that the pods run with. It is zero for a control plane that was made without one.
 	cpuOvercommit int32
+	// vxlanPort is set only at creation, because a change would cut pod traffic. Zero is Cilium's default.
+	vxlanPort int32
 
 	power infra.PowerState
 	// hibernation is a hash of the hibernation spec, which has been in force since the given time.
@@ -38,7 +42,7 @@ type record struct {
 
 func recordOf(tcp *kamaji.TenantControlPlane) record {
 	if tcp == nil {
-		return record{power: infra.PowerAwake}
+		return record{power: infra.PowerAwake, vxlanPort: catalog.VXLANPort}
 	}
 	a := tcp.Annotations
 	r := record{
@@ -47,6 +51,9 @@ func recordOf(tcp *kamaji.TenantControlPlane) record {
 		refresh:     a[annotationRefresh],
 		power:       infra.PowerState(a[annotationPower]),
 		hibernation: a[annotationHibernation],
+	}
+	if port, err := strconv.ParseUint(a[annotationVXLANPort], 10, 16); err == nil {
+		r.vxlanPort = int32(port)
 	}
 	var err error
 	if r.hibernationSince, err = time.Parse(time.RFC3339, a[annotationHibernationSince]); err != nil {
@@ -67,6 +74,9 @@ func recordOf(tcp *kamaji.TenantControlPlane) record {
 
 func (r record) annotations() map[string]string {
 	a := map[string]string{annotationNodeVersion: r.nodeVersion, annotationPower: string(r.power)}
+	if r.vxlanPort != 0 {
+		a[annotationVXLANPort] = strconv.Itoa(int(r.vxlanPort))
+	}
 	if r.refresh != "" {
 		a[annotationRefresh] = r.refresh
 	}

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/host/kamaji"
 	"github.com/skerry-dev/skerry/internal/planner/upgrade"
 	"github.com/skerry-dev/skerry/internal/scope"
@@ -31,6 +32,7 @@ func report(cp scope.ControlPlane, s *snapshot, p *plan) {
 	if s.tcp != nil {
 		status.Version = s.tcp.Status.Kubernetes.Version.Version
 		status.NodeVersion, status.Power = s.record.nodeVersion, s.record.power
+		status.VXLANPort = s.record.vxlanPort
 	}
 	status.CertificatesExpire = nil
 	if expiry := s.pki.Expiry.Time; !expiry.IsZero() {
@@ -158,6 +160,9 @@ func warnings(s *snapshot, p *plan, tunnel xpv2.Condition) []string {
 	var all []string
 	if tunnel.Status == corev1.ConditionFalse {
 		all = append(all, tunnelDown)
+	}
+	if warning := s.site.ExpiryWarning(catalog.Minor(s.spec.Version), s.now); warning != "" {
+		all = append(all, warning)
 	}
 	if expiry := s.pki.Expiry; !expiry.Time.IsZero() && expiry.Time.Before(s.now) {
 		all = append(all, fmt.Sprintf("a certificate in Secret %s has expired: annotate it with %s=''", expiry.Secret, kamaji.AnnotationRotate))

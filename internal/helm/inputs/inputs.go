@@ -23,7 +23,7 @@ type Sources struct {
 	Host, Target client.Reader
 	// HostNamespace holds the host's Secrets and ConfigMaps.
 	HostNamespace string
-	Facts         map[infra.AddonFact]string
+	Facts         map[infra.AddonFact]any
 	Trust         catalogv1.TrustBundle
 }
 

@@ -42,6 +42,9 @@ func (g *gathering) valueFrom(ctx context.Context, from infra.AddonValueFrom) (v
 		if !known {
 			return nil, fmt.Errorf("the fact %s needs a control plane as the target", from.Fact)
 		}
+		if fact == nil { // The control plane has none, so the chart's default applies.
+			return values.Values{}, nil
+		}
 		return values.At(from.Path, fact), nil
 	}
 	text, err := g.read(ctx, from.HostSecret, from.TargetSecret)

@@ -545,6 +545,7 @@ spec:
                           enum:
                           - APIHost
                           - APIPort
+                          - VXLANPort
                           type: string
                         hostSecret:
                           description: HostSecret reads a Secret on the host.
@@ -565,8 +566,8 @@ spec:
                           type: object
                         path:
                           description: |-
-                            Path is the dotted key that receives the value as a string. Left out, the
-                            value is read as a YAML file of values.
+                            Path is the dotted key that receives the value: a string, or a number for
+                            the fact VXLANPort. Left out, the value is read as a YAML file of values.
                           maxLength: 256
                           type: string
                         targetSecret:

@@ -510,6 +510,12 @@ spec:
                   version:
                     description: Version is the release that the API last ran in full.
                     type: string
+                  vxlanPort:
+                    description: |-
+                      VXLANPort is the UDP port of the pod network's tunnels, fixed at creation.
+                      Without one, the cluster uses Cilium's default, 8472.
+                    format: int32
+                    type: integer
                   warnings:
                     description: Warnings lists what is not being done although the
                       control plane runs.

@@ -165,6 +165,11 @@ spec:
                       format: int32
                       minimum: 0
                       type: integer
+                    disableNVLink:
+                      description: |-
+                        DisableNVLink loads NVIDIA's driver with NVLink off in clusters that use
+                        the model. An SXM GPU that is passed through without its NVSwitch needs that.
+                      type: boolean
                     disabled:
                       description: Disabled withdraws the model.
                       type: boolean
@@ -807,9 +812,19 @@ spec:
                 additionalProperties:
                   description: A Version is what one Kubernetes minor stands for.
                   properties:
+                    deprecated:
+                      description: Deprecated gives each cluster of this minor a warning.
+                        It is still accepted.
+                      type: boolean
                     disabled:
                       description: Disabled withdraws the minor.
                       type: boolean
+                    expires:
+                      description: |-
+                        Expires is the minor's end of life, such as 2027-06-28. After that day its
+                        clusters get a warning, deprecated or not.
+                      format: date
+                      type: string
                     gpuDriver:
                       description: GPUDriver says how the image gets NVIDIA's driver.
                       enum:

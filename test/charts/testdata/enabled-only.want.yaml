@@ -1,6 +1,6 @@
 kind: ConfigMap
 metadata: {name: cilium-config}
-data: {kube-proxy-replacement: "true", ipam: kubernetes, enable-gateway-api: "true"}
+data: {kube-proxy-replacement: "true", ipam: kubernetes, enable-gateway-api: "true", tunnel-port: "18472"}
 ---
 kind: DaemonSet
 metadata: {name: cilium}
@@ -51,7 +51,10 @@ metadata: {name: ingress-nginx-defaultbackend}
 spec: {template: {spec: {nodeSelector: {node-role.kubernetes.io/ingress-nginx: ""}}}}
 ---
 kind: ClusterPolicy
-spec: {driver: {enabled: true}, daemonsets: {tolerations: [{operator: Exists, key: null}]}}
+spec:
+  driver: {enabled: true, kernelModuleConfig: {name: ""}}
+  daemonsets: {tolerations: [{operator: Exists, key: null}]}
+  migManager: {enabled: true, env: [{name: WITH_REBOOT, value: "true"}]}
 ---
 kind: DaemonSet
 metadata: {name: gpu-operator-node-feature-discovery-worker}

@@ -107,7 +107,7 @@ func check(tcp *api.TenantControlPlane) error {
 		return fmt.Errorf("the Kubernetes version needs three parts: %w", err)
 	}
 	if v.Minor() > newestMinor {
-		return fmt.Errorf("the newest supported Kubernetes version is v1.%d", newestMinor)
+		return fmt.Errorf("cannot run a version greater than the supported one (v1.%d)", newestMinor)
 	}
 	n := tcp.Spec.NetworkProfile
 	for _, name := range n.CertSANs {
