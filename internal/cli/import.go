@@ -3,8 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"io"
-	"os"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/yaml"
@@ -30,7 +28,7 @@ func (c *importCommand) Validate() error {
 }
 
 func (c *importCommand) Run(streams *Streams) error {
-	bundle, err := c.read(streams.In)
+	bundle, err := safeyaml.ReadFile(c.File, streams.In, juju.MaxSize)
 	if err != nil {
 		return err
 	}
@@ -48,17 +46,4 @@ func (c *importCommand) Run(streams *Streams) error {
 	}
 	_, err = streams.Out.Write(text)
 	return err
-}
-
-// read stops one byte past the limit, which is enough to be refused.
-func (c *importCommand) read(in io.Reader) ([]byte, error) {
-	if c.File != safeyaml.Stdin {
-		file, err := os.Open(c.File)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		in = file
-	}
-	return io.ReadAll(io.LimitReader(in, juju.MaxSize+1))
 }

@@ -82,7 +82,7 @@ func (a *allowance) measureFile(header *tar.Header, content io.Reader, depth int
 	if err != nil {
 		return err
 	}
-	// Helm drops a byte-order mark from any file before it looks inside.
+	// Helm drops these three bytes even from an archive, which safeyaml.Text could corrupt.
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	switch {
 	case bytes.HasPrefix(data, []byte{0x1f, 0x8b}):
@@ -90,7 +90,7 @@ func (a *allowance) measureFile(header *tar.Header, content io.Reader, depth int
 	case !parsed:
 		return nil
 	}
-	expanded, err := safeyaml.Of(data)
+	expanded, err := safeyaml.Size(data)
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
@@ -103,7 +103,7 @@ func (a *allowance) measureCopies(c *chart.Chart) error {
 	size := headerBytes
 	for _, file := range c.Raw {
 		if file.Name == "values.yaml" {
-			expanded, _ := safeyaml.Of(file.Data) // It has been measured without an error.
+			expanded, _ := safeyaml.Size(file.Data) // It has been measured without an error.
 			size += expanded * parsedWeight
 		}
 	}

@@ -73,7 +73,7 @@ func repeatedIn(data []byte) (int, error) {
 	}
 	repeated := 0
 	for _, p := range append(record.Hooks, record.part) {
-		size, err := safeyaml.Of([]byte(p.Manifest))
+		size, err := safeyaml.Size([]byte(p.Manifest))
 		if err != nil {
 			return 0, err
 		}

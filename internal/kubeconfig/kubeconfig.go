@@ -19,8 +19,8 @@ const MaxSize = 256 << 10
 
 // Load decodes a kubeconfig, whatever it sets. Its errors never quote it.
 func Load(data []byte) (*clientcmdapi.Config, error) {
-	size, err := safeyaml.Of(data)
-	if max(size, len(data)) > MaxSize {
+	size, err := safeyaml.Size(data)
+	if size > MaxSize {
 		return nil, fmt.Errorf("it is over %d KiB: keep only one cluster and user in it", MaxSize>>10)
 	}
 	var config *clientcmdapi.Config

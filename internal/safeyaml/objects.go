@@ -17,26 +17,28 @@ type Object struct {
 	Position string
 }
 
-// ReadObjects is Read for files of Kubernetes objects. A List, as kubectl get
-// prints it, gives its items.
+// ReadObjects returns the Kubernetes objects of a file, or of stdin when the
+// path is "-". A List, as kubectl get prints it, gives its items.
 func ReadObjects(path string, stdin io.Reader) ([]Object, error) {
-	documents, err := Read(path, stdin)
+	raw, err := ReadFile(path, stdin, MaxFileSize)
 	if err != nil {
 		return nil, err
 	}
-	return Objects(documents)
-}
-
-// Objects returns the Kubernetes objects that documents hold.
-func Objects(documents []Document) ([]Object, error) {
+	if path == Stdin {
+		path = "standard input"
+	}
+	documents, err := decode(raw)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
 	var objects []Object
 	for _, d := range documents {
+		position := fmt.Sprintf("%s:%d", path, d.line)
 		var content any
-		err := json.Unmarshal(d.JSON, &content)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", d.Position(), err)
+		if err := json.Unmarshal(d.json, &content); err != nil {
+			return nil, fmt.Errorf("%s: %w", position, err)
 		}
-		if objects, err = appendObjects(objects, content, d.Position()); err != nil {
+		if objects, err = appendObjects(objects, content, position); err != nil {
 			return nil, err
 		}
 	}

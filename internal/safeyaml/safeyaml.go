@@ -5,8 +5,6 @@ package safeyaml
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 	"io"
 	"os"
 
@@ -26,59 +24,23 @@ const (
 	Stdin = "-"
 )
 
-// A Document is one YAML document that is not empty.
-type Document struct {
-	// File and Line say where it starts.
-	File string
-	Line int
-	// JSON is its content.
-	JSON []byte
+// Text returns data as UTF-8 without byte-order marks: neither the first, nor
+// those that files keep when they are joined.
+func Text(data []byte) []byte {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // These decoders never fail.
+	return bytes.ReplaceAll(text, []byte("\n\ufeff"), []byte("\n"))
 }
 
-// Position is the document's place, for messages.
-func (d Document) Position() string { return fmt.Sprintf("%s:%d", d.File, d.Line) }
-
-// Read returns the documents of a file, or of stdin when the path is "-".
-func Read(path string, stdin io.Reader) ([]Document, error) {
-	if path == Stdin {
-		return Parse("standard input", stdin)
+// ReadFile reads a file, or stdin when the path is "-". It stops one byte past
+// limit, so that the caller can refuse a longer one.
+func ReadFile(path string, stdin io.Reader, limit int64) ([]byte, error) {
+	if path != Stdin {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		stdin = file
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close() //nolint:errcheck // It was only read.
-	return Parse(path, file)
-}
-
-// Parse returns the documents of a stream. Its errors start with the name.
-func Parse(name string, r io.Reader) ([]Document, error) {
-	text, err := readText(r)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	documents, err := decode(name, text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	return documents, nil
-}
-
-func readText(r io.Reader) ([]byte, error) {
-	raw, err := io.ReadAll(io.LimitReader(r, MaxFileSize+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(raw) > MaxFileSize {
-		return nil, fmt.Errorf("it is over %d MiB: split it into several files", MaxFileSize>>20)
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
-	if err != nil {
-		return nil, err
-	}
-	if bytes.IndexByte(text, 0) >= 0 {
-		return nil, errors.New("it is not text: save it as UTF-8")
-	}
-	// Files that were joined keep their marks.
-	return bytes.ReplaceAll(text, []byte("\n\ufeff"), []byte("\n")), nil
+	return io.ReadAll(io.LimitReader(stdin, limit+1))
 }

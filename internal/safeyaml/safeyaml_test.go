@@ -6,13 +6,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
+	"sigs.k8s.io/yaml"
 )
 
 func parsed(text string) ([]string, error) {
-	documents, err := Read(Stdin, strings.NewReader(text))
+	documents, err := decode([]byte(text))
 	var all []string
 	for _, d := range documents {
-		all = append(all, string(d.JSON))
+		all = append(all, string(d.json))
 	}
 	return all, err
 }
@@ -49,6 +50,25 @@ func TestValuesAreTypedAsKubectlTypesThem(t *testing.T) {
 	}
 }
 
+func TestValuesAreThoseOfKubectlsOwnConverter(t *testing.T) {
+	texts := []string{
+		"a: &a {p: 1, q: 1}\nb: &b {p: 2, r: 2}\nc: {<<: [*a, *b], r: 3}\nd: {p: 4, <<: *a}\ne: {<<: *a, <<: *b}\nf: {'<<': *a}",
+		"a: &k key\n*k : 1\nb: &l [1, &m {}]\nc: [*l, *m, []]",
+		"{on: 1, No: 2, 0x10: 3, 1.5: 4, 'y': 5}",
+		"a: |\n  yes\nb: >-\n  no\nc:\n",
+	}
+	for word := range strings.FieldsSeq(`y Y yes Yes YES yEs on On ON n N no No NO off Off OFF true True TRUE tRue false ~ null Null
+		0644 0o644 08 0x1f 0b11 -0b11 1_000 +1 1e3 1.30 .5 1. 1:30 18446744073709551615 99999999999999999999 = << 2026-01-02 2026-01-02T03:04:05Z`) {
+		texts = append(texts, "a: "+word, "a: '"+word+"'", "a: !!str "+word, "a: !own "+word)
+	}
+	for _, text := range append(texts, "a: !!bool yes", "a: !!float 1", "a: !!int '1'", "a: !!binary aGk=") {
+		want, wantErr := yaml.YAMLToJSON([]byte(text))
+		if got, err := parsed(text); err != nil || wantErr != nil || got[0] != string(want) {
+			t.Errorf("%q: got %s (%v), want %s (%v)", text, got, err, want, wantErr)
+		}
+	}
+}
+
 func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 	for want, text := range map[string]string{
 		"line 4":                "a: 1\n---\nb:\n\tc: 1\n",
@@ -62,6 +82,11 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 		"aliases expand":        "a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 50) + "]",
 		"over 2000 documents":   strings.Repeat("---\na: 1\n", MaxDocuments+1),
 		"JSON cannot hold":      "a: .inf",
+		"in another document":   "a: &a 1\n---\nb: *a",
+		"use fewer":             "a: &a [*a]",
+		"a key is null":         "~: 1",
+		"a list or a mapping":   "a: {{ b }}",
+		"<< takes a mapping":    "<<: [1]",
 	} {
 		if _, err := parsed(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)

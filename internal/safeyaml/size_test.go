@@ -44,6 +44,16 @@ func TestWhatAliasesRepeatCounts(t *testing.T) {
 	}
 }
 
+func TestIndentationCountsAtTheDepthOfEachAlias(t *testing.T) {
+	nest := func(inner string) string { return strings.Repeat("[", 200) + inner + strings.Repeat("]", 200) }
+	anchored := "- &a [" + strings.Repeat("x,", 500) + "]\n- "
+	for text, over := range map[string]bool{anchored + "*a": false, anchored + nest("x"): false, anchored + nest("*a"): true, nest(nest("x")): true} {
+		if size, err := safeyaml.IndentedSize([]byte(text)); err != nil || (size > limit) != over {
+			t.Errorf("%d bytes measure %d (%v), want over %d to be %t", len(text), size, err, limit, over)
+		}
+	}
+}
+
 func TestWhatCannotBeMeasuredIsRefused(t *testing.T) {
 	if err := safeyaml.Check([]byte(repeated(1)+"c: [unclosed"), limit); err == nil {
 		t.Error("broken YAML with aliases passed")

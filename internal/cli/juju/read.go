@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/skerry-dev/skerry/internal/safeyaml"
 )
 
 // MaxSize is the size of the largest bundle, overlays included.
@@ -26,10 +28,8 @@ func read(data []byte) (section, error) {
 	if len(data) > MaxSize {
 		return section{}, fmt.Errorf("the bundle is larger than %d KiB: leave out inlined resources", MaxSize>>10)
 	}
-	// An overlay that was appended to the bundle keeps its byte-order mark.
-	data = bytes.ReplaceAll(data, []byte("\n\ufeff"), []byte("\n"))
 	var bundle map[string]any
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder := yaml.NewDecoder(bytes.NewReader(safeyaml.Text(data)))
 	for number := 1; ; number++ {
 		document, err := next(decoder)
 		if errors.Is(err, io.EOF) {

@@ -1,7 +1,6 @@
 package inputs
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/x509"
@@ -21,6 +20,7 @@ import (
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/helm/values"
 	"github.com/skerry-dev/skerry/internal/planner/gpushare"
+	"github.com/skerry-dev/skerry/internal/safeyaml"
 )
 
 func (g *gathering) configMap(ctx context.Context, spec infra.AddonConfigMap) error {
@@ -104,7 +104,7 @@ func (g *gathering) siteAuthorities(ctx context.Context) ([]byte, error) {
 // key that was pasted with them must not reach a tenant.
 func certificates(text []byte) ([]byte, error) {
 	var found []byte
-	for block, rest := pem.Decode(bytes.TrimPrefix(text, []byte("\ufeff"))); block != nil; block, rest = pem.Decode(rest) {
+	for block, rest := pem.Decode(safeyaml.Text(text)); block != nil; block, rest = pem.Decode(rest) {
 		if block.Type != "CERTIFICATE" {
 			continue
 		}

@@ -32,7 +32,7 @@ func Decode(data []byte) ([]*Object, error) {
 	if len(data) > MaxBytes {
 		return nil, fmt.Errorf("they are larger than the limit of %d MiB", MaxBytes>>20)
 	}
-	reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff")))))
+	reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(safeyaml.Text(data))))
 	var objects []*Object
 	for n, expanded := 1, 0; ; n++ {
 		doc, err := reader.Read()

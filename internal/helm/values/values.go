@@ -36,12 +36,13 @@ func Parse(data []byte) (Values, error) {
 	if len(data) > MaxBytes {
 		return nil, fmt.Errorf("values are %d bytes, over the limit of %d KiB", len(data), MaxBytes>>10)
 	}
+	data = safeyaml.Text(data)
 	if err := safeyaml.Check(data, maxExpandedBytes); errors.Is(err, safeyaml.ErrTooLarge) {
 		return nil, fmt.Errorf("values expand to more than %d KiB: use fewer YAML aliases", maxExpandedBytes>>10)
 	} else if err != nil {
 		return nil, errSyntax
 	}
-	decoder := utilyaml.NewYAMLToJSONDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff"))))
+	decoder := utilyaml.NewYAMLToJSONDecoder(bytes.NewReader(data))
 	merged := Values{}
 	for {
 		var raw json.RawMessage

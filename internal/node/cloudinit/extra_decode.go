@@ -1,12 +1,15 @@
 package cloudinit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 
 	"go.yaml.in/yaml/v2"
+
+	"github.com/skerry-dev/skerry/internal/safeyaml"
 )
 
 // MaxCloudInitBytes bounds a node group's cloudInit.
@@ -20,7 +23,7 @@ func decodeCloudConfig(text string) (map[string]any, error) {
 	if len(text) > MaxCloudInitBytes {
 		return nil, fmt.Errorf("it has %d bytes and the limit is %d: fetch large files with runcmd", len(text), MaxCloudInitBytes)
 	}
-	text = strings.TrimPrefix(text, "\ufeff")
+	text = string(safeyaml.Text([]byte(text)))
 	for _, prefix := range []string{"#!", "## template:", "#include", "#cloud-boothook", "#cloud-config-archive"} {
 		if strings.HasPrefix(strings.TrimSpace(text), prefix) {
 			return nil, fmt.Errorf("it starts with %q, and only plain cloud-config can be merged: put scripts under runcmd", prefix)
@@ -49,12 +52,13 @@ func decodeCloudConfig(text string) (map[string]any, error) {
 }
 
 func stringKeys(text string, mapping map[any]any) (map[string]any, error) {
-	if expandedSize(mapping, 0) > maxExpandedBytes {
+	size, err := safeyaml.IndentedSize([]byte(text))
+	if size > maxExpandedBytes {
 		return nil, fmt.Errorf("written out, with its aliases expanded, it exceeds %d bytes: repeat and nest less", maxExpandedBytes)
 	}
 	// A map has already lost the first of two equal keys.
 	var ordered yaml.MapSlice
-	if err := yaml.Unmarshal([]byte(text), &ordered); err != nil {
+	if err := cmp.Or(err, yaml.Unmarshal([]byte(text), &ordered)); err != nil {
 		return nil, fmt.Errorf("it is not valid YAML: %w", err)
 	}
 	seen := map[string]bool{}
@@ -70,22 +74,4 @@ func stringKeys(text string, mapping map[any]any) (map[string]any, error) {
 		result[fmt.Sprint(key)] = value
 	}
 	return result, nil
-}
-
-// expandedSize counts indentation too, which grows with the square of the depth.
-func expandedSize(value any, depth int) int {
-	size := 1 + depth
-	switch v := value.(type) {
-	case string:
-		size += len(v)
-	case []any:
-		for _, item := range v {
-			size += expandedSize(item, depth+1)
-		}
-	case map[any]any:
-		for key, item := range v {
-			size += expandedSize(key, depth+1) + expandedSize(item, depth+1)
-		}
-	}
-	return size
 }
