@@ -1,4 +1,4 @@
-# What `make demo` applies: one worker, and a GPU group that waits at zero.
+# What `make demo` applies: two workers, and a GPU group that waits at zero.
 apiVersion: skerry.dev/v1alpha1
 kind: KubernetesCluster
 metadata:
@@ -6,6 +6,8 @@ metadata:
 spec:
   nodeGroups:
     workers:
+      minReplicas: 1
+    data:
       minReplicas: 1
     gpu:
       maxReplicas: 2

@@ -1,22 +1,18 @@
 package e2e
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/csi"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
@@ -46,29 +42,21 @@ spec:
           env: [{name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]
           volumeMounts: [{name: diary, mountPath: /diary}]`
 
-// A volumeRig is a cluster with one real node, a stand-in for the CSI driver, and diaryApp.
+// A volumeRig is a cluster with one real node and diaryApp.
 type volumeRig struct {
 	*workerRig
-	stalled atomic.Bool
-	disk    int
+	disk int
 }
 
-// newVolumeRig starts with the driver stalled, and holds the volume to one VM throughout.
+// newVolumeRig starts with the driver stalled, and fails the test if two VMs ever hold the volume.
 func newVolumeRig(t *testing.T) *volumeRig {
-	// No other test has volumes, so none minds.
+	// Every test sees this. None but these has a volume that fails to detach.
 	harness.Sandbox(t).PatchCatalog("spec: {nodes: {detachTimeout: 10m}}")
 	ns := harness.Namespace(t)
 	ns.RealMachines()
 	r := &volumeRig{workerRig: newWorkerRig(t, ns, singleNode), disk: 20}
-	r.stalled.Store(true)
+	r.stall(true)
 	r.settle("md0", 1)
-
-	ctx, stop := context.WithCancel(t.Context())
-	var driver sync.WaitGroup
-	driver.Go(func() {
-		csi.Controller{Host: harness.Host(), Tenant: r.tenant, Namespace: r.Name, Stalled: r.stalled.Load}.Run(ctx, func(err error) { t.Log("The driver:", err) })
-	})
-	t.Cleanup(func() { stop(); driver.Wait() })
 
 	r.countAlways(harness.Host(), r.Name, &virtv1.VirtualMachine{}, "VMs that list the volume", 0, 1, func(o client.Object) bool {
 		return slices.ContainsFunc(o.(*virtv1.VirtualMachine).Spec.Template.Spec.Volumes, func(v virtv1.Volume) bool { return v.DataVolume != nil })
@@ -76,12 +64,12 @@ func newVolumeRig(t *testing.T) *volumeRig {
 	r.countAlways(harness.Host(), r.Name, &virtv1.VirtualMachineInstance{}, "instances that hold the volume", 0, 1, func(o client.Object) bool {
 		return len(o.(*virtv1.VirtualMachineInstance).Status.VolumeStatus) > 0
 	})
-	for document := range strings.SplitSeq(diaryApp, "---") {
-		object := &unstructured.Unstructured{}
-		r.must(yaml.Unmarshal([]byte(document), object))
-		r.must(r.tenant.Create(t.Context(), object))
-	}
+	createAll(t, r.tenant, diaryApp)
 	return r
+}
+
+func (r *volumeRig) stall(stalled bool) {
+	r.Annotate(csi.AnnotationStalled, strconv.FormatBool(stalled))
 }
 
 func (r *volumeRig) replaceNode() {
@@ -103,8 +91,8 @@ func (r *volumeRig) awaitDiary(nodes []string) {
 		if len(pods) != 1 {
 			return errors.New("the app is not on that node")
 		}
-		log, err := r.tenant.Clientset.CoreV1().Pods("default").GetLogs(pods[0].Name, &corev1.PodLogOptions{}).DoRaw(r.t.Context())
-		if err != nil || !slices.Equal(strings.Fields(string(log)), nodes) {
+		log, err := podLog(r.t, r.tenant, pods[0].Name)
+		if err != nil || !slices.Equal(strings.Fields(log), nodes) {
 			return errors.Join(fmt.Errorf("the app prints %q", log), err)
 		}
 		return nil
@@ -141,15 +129,15 @@ func TestAVolumeFollowsItsPodToANewNodeWithItsData(t *testing.T) {
 	})
 	r.replaceNode()
 	r.awaitHeld(first[0])
-	r.stalled.Store(false)
+	r.stall(false)
 	nodes := r.settle("md0", 1, first...)
 	r.awaitDiary(nodes)
 
 	t.Log("A node is replaced while the volume is mounted.")
-	r.stalled.Store(true)
+	r.stall(true)
 	r.replaceNode()
 	r.awaitHeld(nodes[0])
-	r.stalled.Store(false)
+	r.stall(false)
 	nodes = append(nodes, r.settle("md0", 1, nodes...)...)
 	r.awaitDiary(nodes)
 	if n := r.timeouts(); n > 0 {
@@ -164,7 +152,7 @@ func (r *volumeRig) outlastsAStalledDriverAndALostVM(nodes []string) {
 	const detachTimeout = 15 * time.Second
 	r.t.Log("A volume that does not detach holds its VM for detachTimeout, and no longer.")
 	harness.Sandbox(r.t).PatchCatalog(fmt.Sprintf("spec: {nodes: {detachTimeout: %s}}", detachTimeout))
-	r.stalled.Store(true)
+	r.stall(true)
 	lastSawPod := time.Now()
 	r.replaceNode()
 	harness.Eventually(r.t, "the VM to go", func() error {
@@ -183,7 +171,7 @@ func (r *volumeRig) outlastsAStalledDriverAndALostVM(nodes []string) {
 	if n := r.timeouts(); n != 1 {
 		r.t.Errorf("%d events tell of the timeout", n)
 	}
-	r.stalled.Store(false)
+	r.stall(false)
 	r.awaitDiary(nodes)
 
 	// Left alone, Kubernetes waits six minutes for the lost kubelet, which is longer than any wait here.

@@ -56,7 +56,12 @@ func describe(w io.Writer, s *control.Sandbox) {
 	if !slices.Contains(s.Without, supervisor.PartKubeVirt) {
 		row("Machines", machines)
 	}
-	row("Addons", "placeholder charts, which do not do what the real ones do")
+	policies := "the host's NetworkPolicies are enforced on real machines, by kube-network-policies"
+	if s.NoPolicies != "" {
+		policies = "the host's NetworkPolicies are not enforced (" + s.NoPolicies + ")"
+	}
+	row("Policies", policies)
+	row("Addons", "on real machines, the real CoreDNS, metrics-server and kube-proxy; the rest are placeholder charts")
 	row("Kubernetes", strings.Join(s.Versions, ", ")+" (`skerry-sandbox fetch v1.NN` gets another)")
 	row("Logs", s.Dir.Logs())
 }

@@ -16,7 +16,7 @@ import (
 
 type upCommand struct {
 	Machines       string   `default:"auto" enum:"auto,real,simulated" help:"The kind of machine behind each VM: ${enum}. Real ones need root."`
-	Without        []string `enum:"kamaji,kubevirt,crossplane,cozystack,ml,nova,ovh" env:"SKERRY_SANDBOX_WITHOUT" placeholder:"PART" help:"Leave out a stand-in, Crossplane with Skerry, or an optional package: ${enum}."`
+	Without        []string `enum:"kamaji,kubevirt,crossplane,policies,cozystack,ml,nova,ovh" env:"SKERRY_SANDBOX_WITHOUT" placeholder:"PART" help:"Leave out a stand-in, Crossplane with Skerry, the enforcement of NetworkPolicies, or an optional package: ${enum}."`
 	HostNode       bool     `help:"Join a real machine to the host, so that the host can run pods."`
 	Providers      int      `default:"1" help:"Replicas of the provider. Two or more elect a leader."`
 	ProviderFlag   []string `sep:"none" placeholder:"FLAG" help:"A further flag for the provider."`
@@ -70,9 +70,9 @@ func (f fetchCommand) Run(c *call) error {
 	for _, minor := range f.Minors {
 		minor = "v" + strings.TrimPrefix(minor, "v")
 		release, err := store.Kubernetes(c.ctx, minor)
-		if err != nil && catalog.Minor(minor) == programs.CompiledMinor && c.ctx.Err() == nil {
+		if err != nil && store.CanCompile(catalog.Minor(minor)) && c.ctx.Err() == nil {
 			_, _ = fmt.Fprintf(c.err, "No ready-built Kubernetes %s can be reached.\n", minor)
-			release, err = store.Compile(c.ctx)
+			release, err = store.Compile(c.ctx, catalog.Minor(minor))
 		}
 		if err != nil {
 			return err

@@ -77,6 +77,8 @@ type Sandbox struct {
 	Machines string `json:"machines"`
 	// NoRealMachines says why real machines cannot run here. It is empty if they can.
 	NoRealMachines string `json:"noRealMachines,omitempty"`
+	// NoPolicies says why the host's NetworkPolicies are not enforced. It is empty if they are.
+	NoPolicies string `json:"noPolicies,omitempty"`
 	// Versions are the Kubernetes releases on offer, oldest first.
 	Versions []string `json:"versions"`
 	Kubectl  string   `json:"kubectl"`

@@ -23,18 +23,18 @@ const (
 	annotationNodeID = "csi.alpha.kubernetes.io/node-id"
 )
 
-// follow takes an attachment one step on. An attach that has begun is carried
-// through even if it is no longer wanted, as a call to the driver would be.
-func (c Controller) follow(ctx context.Context, attachment *storagev1.VolumeAttachment) error {
+// reconcileAttachment attaches or detaches a volume. An attach that has begun is
+// finished even if it is no longer wanted, as a call to the driver would be.
+func (c controller) reconcileAttachment(ctx context.Context, attachment *storagev1.VolumeAttachment) error {
 	if attachment.DeletionTimestamp == nil && controllerutil.AddFinalizer(attachment, finalizer) {
 		id, err := c.nodeID(ctx, attachment.Spec.NodeName)
 		if err != nil {
 			return err
 		}
 		metav1.SetMetaDataAnnotation(&attachment.ObjectMeta, annotationNodeID, id)
-		return c.Tenant.Update(ctx, attachment)
+		return c.tenant.Update(ctx, attachment)
 	}
-	if c.Stalled != nil && c.Stalled() {
+	if c.stalled() {
 		return nil
 	}
 	namespace, name, _ := strings.Cut(attachment.Annotations[annotationNodeID], "/")
@@ -43,7 +43,7 @@ func (c Controller) follow(ctx context.Context, attachment *storagev1.VolumeAtta
 	if !attachment.Status.Attached {
 		done, err := c.publish(ctx, vm, volume)
 		if attachment.Status.Attached = done; done {
-			return c.Tenant.Status().Update(ctx, attachment)
+			return c.tenant.Status().Update(ctx, attachment)
 		}
 		if err == nil || attachment.DeletionTimestamp == nil {
 			return err
@@ -56,26 +56,26 @@ func (c Controller) follow(ctx context.Context, attachment *storagev1.VolumeAtta
 		return err
 	}
 	controllerutil.RemoveFinalizer(attachment, finalizer)
-	return c.Tenant.Update(ctx, attachment)
+	return c.tenant.Update(ctx, attachment)
 }
 
-// nodeID finds a Node's VM by what the driver reads there.
-func (c Controller) nodeID(ctx context.Context, name string) (string, error) {
+// nodeID finds a Node's VM as the driver does: by its provider ID and an annotation.
+func (c controller) nodeID(ctx context.Context, name string) (string, error) {
 	node := &corev1.Node{}
-	if err := c.Tenant.Get(ctx, client.ObjectKey{Name: name}, node); err != nil {
+	if err := c.tenant.Get(ctx, client.ObjectKey{Name: name}, node); err != nil {
 		return "", err
 	}
 	vm, ours := strings.CutPrefix(node.Spec.ProviderID, "kubevirt://")
-	if !ours || node.Annotations["cluster.x-k8s.io/cluster-namespace"] != c.Namespace {
-		return "", fmt.Errorf("the Node %s does not say which VM of namespace %s it is", name, c.Namespace)
+	if !ours || node.Annotations["cluster.x-k8s.io/cluster-namespace"] != c.namespace {
+		return "", fmt.Errorf("the Node %s does not say which VM of namespace %s it is", name, c.namespace)
 	}
-	return c.Namespace + "/" + vm, nil
+	return c.namespace + "/" + vm, nil
 }
 
 // publish refuses a volume that another instance lists, and is done once this one has it.
-func (c Controller) publish(ctx context.Context, key client.ObjectKey, volume string) (done bool, err error) {
+func (c controller) publish(ctx context.Context, key client.ObjectKey, volume string) (done bool, err error) {
 	var instances virtv1.VirtualMachineInstanceList
-	if err := c.Host.List(ctx, &instances, client.InNamespace(key.Namespace)); err != nil {
+	if err := c.host.List(ctx, &instances, client.InNamespace(key.Namespace)); err != nil {
 		return false, err
 	}
 	for _, vmi := range instances.Items {
@@ -90,30 +90,30 @@ func (c Controller) publish(ctx context.Context, key client.ObjectKey, volume st
 	if err != nil || plugged {
 		return done && plugged, err
 	}
-	return false, kubevirt.Plug(ctx, c.Host, key, volume)
+	return false, kubevirt.Plug(ctx, c.host, key, volume)
 }
 
-// unpublish has the fault of the driver's releases that Skerry must bear with:
+// unpublish keeps a bug of the driver's releases, which Skerry must cope with:
 // it reports success once the VM is gone, whatever its instance still holds.
-func (c Controller) unpublish(ctx context.Context, key client.ObjectKey, volume string) (done bool, err error) {
+func (c controller) unpublish(ctx context.Context, key client.ObjectKey, volume string) (done bool, err error) {
 	plugged, err := c.plugged(ctx, key, volume)
 	if err != nil {
 		return apierrors.IsNotFound(err), err
 	}
 	if plugged {
-		return false, kubevirt.Unplug(ctx, c.Host, key, volume)
+		return false, kubevirt.Unplug(ctx, c.host, key, volume)
 	}
 	vmi := &virtv1.VirtualMachineInstance{}
-	if err := c.Host.Get(ctx, key, vmi); err != nil {
+	if err := c.host.Get(ctx, key, vmi); err != nil {
 		return apierrors.IsNotFound(err), err
 	}
 	_, listed := kubevirt.VolumePhase(vmi, volume)
 	return !listed, nil
 }
 
-func (c Controller) plugged(ctx context.Context, key client.ObjectKey, volume string) (bool, error) {
+func (c controller) plugged(ctx context.Context, key client.ObjectKey, volume string) (bool, error) {
 	vm := &virtv1.VirtualMachine{}
-	if err := c.Host.Get(ctx, key, vm); err != nil {
+	if err := c.host.Get(ctx, key, vm); err != nil {
 		return false, err
 	}
 	return slices.ContainsFunc(vm.Spec.Template.Spec.Volumes, func(v virtv1.Volume) bool { return v.Name == volume }), nil

@@ -3,7 +3,8 @@
 //
 // It also plays the kubelet of that Deployment's pods, with a real API server,
 // controller manager and scheduler. The pods of one revision share a process.
-// API servers reach kubelets over the bridge, unless AnnotationKonnectivity is set.
+// API servers reach their clusters through a stand-in for Konnectivity, unless
+// AnnotationKonnectivity is set.
 package kamaji
 
 import (

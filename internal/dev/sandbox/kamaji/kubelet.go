@@ -95,6 +95,9 @@ func (k *kubelet) stopUnused(key client.ObjectKey, running revisions, pods []cor
 		if !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return templateHash(&pod) == hash }) {
 			k.Processes.Remove(rev.name)
 			k.Processes.Remove(rev.tunnelName(key))
+			if rev.egress != nil {
+				_ = rev.egress.Close()
+			}
 			k.addresses.Release(rev.Listen.Addr())
 			_ = os.RemoveAll(rev.Dir) // What stays goes with the sandbox.
 			delete(running, hash)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/netip"
 	"path/filepath"
 	"strconv"
@@ -26,6 +27,8 @@ type revision struct {
 	readyPID   int
 	// konnectivity is the folder of the tunnel's programs, if it has a tunnel.
 	konnectivity string
+	// egress stands in for the tunnel otherwise.
+	egress io.Closer
 }
 
 // revisionOf returns the revision that plays a pod, and starts it if need be.

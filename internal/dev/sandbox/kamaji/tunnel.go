@@ -2,13 +2,16 @@ package kamaji
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
 	corev1 "k8s.io/api/core/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/network"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/process"
 	api "github.com/skerry-dev/skerry/internal/host/kamaji"
 )
@@ -24,23 +27,24 @@ const egressConfig = `apiVersion: apiserver.k8s.io/v1beta1
 kind: EgressSelectorConfiguration
 egressSelections:
   - name: cluster
-    connection: {proxyProtocol: GRPC, transport: {uds: {udsName: %q}}}
+    connection: {proxyProtocol: %s, transport: {uds: {udsName: %q}}}
 `
 
 // startTunnel runs a Konnectivity server beside a revision, if its namespace
-// asks for one, and returns the flags that lead the API server through it.
+// asks for one, or else a stand-in. It returns the flags that lead the API server through it.
 func (k *kubelet) startTunnel(ctx context.Context, key client.ObjectKey, rev *revision) (flags []string, err error) {
 	namespace := &corev1.Namespace{}
 	if err := k.live.Get(ctx, client.ObjectKey{Name: key.Namespace}, namespace); err != nil {
 		return nil, err
 	}
-	if rev.konnectivity = namespace.Annotations[AnnotationKonnectivity]; rev.konnectivity == "" {
-		return nil, nil
-	}
 	// The socket is abstract, as a path in the revision's folder may be too long.
 	address := rev.Listen.Addr().String()
 	socket, config := "@konnectivity-"+address, filepath.Join(rev.Dir, "egress.yaml")
-	if err := os.WriteFile(config, fmt.Appendf(nil, egressConfig, socket), 0o600); err != nil {
+	flags = []string{"--egress-selector-config-file=" + config}
+	if rev.konnectivity = namespace.Annotations[AnnotationKonnectivity]; rev.konnectivity == "" {
+		return flags, errors.Join(os.WriteFile(config, fmt.Appendf(nil, egressConfig, "HTTPConnect", socket), 0o600), rev.serveEgress(socket))
+	}
+	if err := os.WriteFile(config, fmt.Appendf(nil, egressConfig, "GRPC", socket), 0o600); err != nil {
 		return nil, err
 	}
 	k.Processes.Ensure(process.Spec{Name: rev.tunnelName(key), Path: filepath.Join(rev.konnectivity, "server"), Args: []string{
@@ -48,7 +52,21 @@ func (k *kubelet) startTunnel(ctx context.Context, key client.ObjectKey, rev *re
 		"--agent-bind-address=" + address, "--admin-bind-address=" + address, "--health-bind-address=" + address,
 		"--cluster-cert=" + rev.File("apiserver.crt"), "--cluster-key=" + rev.File("apiserver.key"), "--cluster-ca-cert=" + rev.File("ca.crt"),
 	}})
-	return []string{"--egress-selector-config-file=" + config}, nil
+	return flags, nil
+}
+
+// serveEgress starts the stand-in for a Konnectivity server and its agents.
+func (rev *revision) serveEgress(socket string) error {
+	config, err := rev.AdminConfig()
+	if err != nil {
+		return err
+	}
+	tenant, err := corev1client.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	rev.egress, err = network.ServeEgress(socket, tenant.Nodes())
+	return err
 }
 
 func (rev *revision) tunnelName(key client.ObjectKey) string {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"sync"
 
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netns"
@@ -42,6 +43,9 @@ func Setup() error {
 	return nil
 }
 
+// attached maps the address of each real machine to a process in its network namespace.
+var attached sync.Map
+
 // Attach plugs the network namespace of a process into the bridge, as eth0.
 // The link goes when that namespace does.
 func Attach(pid int, addr netip.Addr) error {
@@ -65,6 +69,7 @@ func Attach(pid int, addr netip.Addr) error {
 	if err := configureGuest(ns, addr); err != nil {
 		return fmt.Errorf("cannot configure the machine's link: %w", err)
 	}
+	attached.Store(addr.String(), pid)
 	return nil
 }
 
@@ -97,7 +102,7 @@ func Route(subnet netip.Prefix, via netip.Addr) error {
 	return nil
 }
 
-// AddLocal lets the caller listen on the address of a machine that it plays.
+// AddLocal lets the caller listen on the address of a simulated machine.
 func AddLocal(addr netip.Addr) error { return changeLocal(netlink.AddrReplace, addr) }
 
 // RemoveLocal undoes AddLocal.

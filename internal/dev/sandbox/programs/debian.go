@@ -61,9 +61,13 @@ func unpackAll(ctx context.Context, state, root string) error {
 			return err
 		}
 	}
-	// An installation would have made this link.
+	// An installation would have made these links.
 	if sbin := filepath.Join(root, "usr", "sbin"); exists(filepath.Join(sbin, "iptables-nft")) {
-		return os.Symlink("iptables-nft", filepath.Join(sbin, "iptables"))
+		for _, program := range []string{"iptables", "iptables-save", "iptables-restore"} {
+			if err := os.Symlink("xtables-nft-multi", filepath.Join(sbin, program)); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

@@ -80,19 +80,19 @@ func download(ctx context.Context, url string, to io.Writer) error {
 	return err
 }
 
-// CompiledMinor is the minor that conda-forge lacks, and that
-// hack/tools/kubernetes therefore pins.
-const CompiledMinor = "v1.35"
+// CanCompile reports whether a module under hack/tools pins a minor, as one
+// does for each that conda-forge lacks.
+func (s *Store) CanCompile(minor string) bool { return exists(s.toolDir("kubernetes-" + minor)) }
 
-// Compile returns the release of CompiledMinor, and builds it if need be.
-func (s *Store) Compile(ctx context.Context) (Release, error) {
-	return s.obtain(ctx, CompiledMinor, func(dir, patch string) error {
+// Compile returns the release of a minor, and builds it if need be.
+func (s *Store) Compile(ctx context.Context, minor string) (Release, error) {
+	return s.obtain(ctx, minor, func(dir, patch string) error {
 		defer s.Announce("Compiling Kubernetes %s (once, about ten minutes)", patch)()
 		// Unstamped, the programs call themselves v0.0.0 and kubeadm refuses them.
 		const stamp = " -X k8s.io/component-base/version."
 		ldflags := "-ldflags=-s -w" + stamp + "gitVersion=" + patch + stamp + "gitMajor=1" +
-			stamp + "gitMinor=" + strings.TrimPrefix(CompiledMinor, "v1.")
-		_, err := Go(ctx, s.toolDir("kubernetes"), "build", ldflags, "-o", filepath.Join(dir, "bin")+string(filepath.Separator), "tool")
+			stamp + "gitMinor=" + strings.TrimPrefix(minor, "v1.")
+		_, err := Go(ctx, s.toolDir("kubernetes-"+minor), "build", ldflags, "-o", filepath.Join(dir, "bin")+string(filepath.Separator), "tool")
 		return err
 	})
 }

@@ -21,8 +21,9 @@ type Tool struct {
 	module  string
 	command string // its package in the module, if the folder pins other tools too
 	stamp   string // the variable that must hold its version, if any
-	oldest  string // a copy on PATH that reports less is passed over
+	oldest  string // a copy on PATH that reports less is ignored
 	several bool   // it is a folder of programs
+	forPods bool   // it must be static, so a copy on PATH is ignored
 }
 
 // The tools that a Store can build.
@@ -41,6 +42,12 @@ var (
 		name: "crossplane", setting: "SKERRY_CROSSPLANE_CLI", folder: "crossplane", module: "github.com/crossplane/cli/v2",
 		command: "cmd/crossplane",
 	}
+	// CoreDNS has only the plugins of its chart's default Corefile.
+	CoreDNS = Tool{name: "coredns", folder: "coredns", module: "github.com/coredns/coredns", forPods: true}
+	// MetricsServer serves the API behind `kubectl top`.
+	MetricsServer = Tool{name: "metrics-server", folder: "metrics-server", module: "sigs.k8s.io/metrics-server", forPods: true}
+	// NetworkPolicies is the controller of kube-network-policies.
+	NetworkPolicies = Tool{name: "network-policies", folder: "network-policies", module: "sigs.k8s.io/kube-network-policies"}
 	// Konnectivity is a folder with the tunnel's server and agent.
 	Konnectivity = Tool{name: "konnectivity", folder: "konnectivity", module: "sigs.k8s.io/apiserver-network-proxy", several: true}
 	// GoTemplating is the function that the benchmarks compare ours with.
@@ -57,7 +64,7 @@ func (s *Store) Tool(ctx context.Context, t Tool) (string, error) {
 		}
 		return filepath.Abs(path)
 	}
-	if path, err := exec.LookPath(t.name); err == nil && t.accepts(ctx, path) {
+	if path, err := exec.LookPath(t.name); err == nil && !t.forPods && t.accepts(ctx, path) {
 		return path, nil
 	}
 
@@ -79,7 +86,10 @@ func (s *Store) Tool(ctx context.Context, t Tool) (string, error) {
 		return err
 	})
 	if err != nil {
-		return "", fmt.Errorf("cannot build %s, install it or set %s: %w", t.name, t.setting, err)
+		if t.setting != "" {
+			return "", fmt.Errorf("cannot build %s, install it or set %s: %w", t.name, t.setting, err)
+		}
+		return "", fmt.Errorf("cannot build %s: %w", t.name, err)
 	}
 	return filepath.Join(dir, t.name), nil
 }

@@ -12,19 +12,14 @@ import (
 
 	catalogv1alpha1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/dev/pack"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/addons"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/kube"
-	"github.com/skerry-dev/skerry/internal/dev/sandbox/machine"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
 )
 
-const (
-	chartRepository    = "oci://" + control.Registry + "/charts"
-	placeholderVersion = "0.0.0-placeholder"
-)
-
-// missingVersions warns at apply time. The function's refusal cannot know the remedy.
+// missingVersions warns at apply time about a minor that was not fetched. The
+// function refuses it too, but does not know the command that fetches it.
 const missingVersions = `
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -48,15 +43,16 @@ metadata: {name: sandbox-versions}
 spec: {policyName: sandbox-versions, validationActions: [Warn]}
 `
 
-// writeCatalog publishes the placeholder charts, and saves and applies the Catalog.
-func (s *supervisor) writeCatalog(ctx context.Context) error {
+// writeCatalog publishes the addons' charts and images, and saves and applies the Catalog.
+func (s *supervisor) writeCatalog(ctx context.Context) (err error) {
 	site, missing := newCatalog(s.Releases)
-	for name := range site.Spec.Charts {
-		image := ""
-		if name == "coredns" {
-			image = machine.PauseImage // Its pending pod wakes a cluster's first node.
+	for name := range catalog.Defaults().Charts {
+		if site.Spec.Charts[name], err = addons.PublishChart(ctx, name); err != nil {
+			return err
 		}
-		if err := pack.Placeholder(name, placeholderVersion, image).Push(ctx, chartRepository, nil); err != nil {
+	}
+	for name, program := range s.Addons {
+		if err := addons.PublishImage(ctx, name, program); err != nil {
 			return err
 		}
 	}
@@ -88,16 +84,12 @@ func newCatalog(releases programs.Releases) (site *catalogv1alpha1.Catalog, miss
 			RepairBackoff: "5s", CapacityTimeout: "10s", DetachTimeout: "20s", EvacuationTimeout: "1m",
 		},
 	}
-	defaults := catalog.Defaults()
-	for minor := range defaults.Versions {
+	for minor := range catalog.Defaults().Versions {
 		if release, err := releases.Find(minor); err == nil {
 			spec.Versions[minor] = catalogv1alpha1.Version{Patch: release.Version, Image: "sandbox.skerry.dev/node:" + release.Version}
 		} else {
 			spec.Versions[minor], missing = catalogv1alpha1.Version{Disabled: true}, append(missing, minor)
 		}
-	}
-	for name := range defaults.Charts {
-		spec.Charts[name] = catalogv1alpha1.Chart{Repository: chartRepository, Name: name, Version: placeholderVersion, Placeholder: true}
 	}
 	return &catalogv1alpha1.Catalog{
 		TypeMeta:   metav1.TypeMeta{APIVersion: catalogv1alpha1.GroupVersion.String(), Kind: catalogv1alpha1.Kind},

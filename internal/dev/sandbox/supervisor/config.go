@@ -14,11 +14,12 @@ import (
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
 )
 
-// The parts that can be switched off, so that others can take their place.
+// The parts that can be switched off.
 const (
 	PartKamaji     = "kamaji"
 	PartKubeVirt   = "kubevirt"
 	PartCrossplane = "crossplane"
+	PartPolicies   = "policies"
 )
 
 // Options are a user's choices.
@@ -43,6 +44,10 @@ type config struct {
 	Etcd             string
 	Crossplane       string
 	CrossplaneModule string
+	// Policies is the program that enforces NetworkPolicies, if they are to be.
+	Policies string
+	// Addons are the programs that pods on real machines run, by the name of their chart.
+	Addons map[string]string
 	// Overlay, if set, is laid over /usr inside the sandbox.
 	Overlay string
 }
@@ -52,7 +57,7 @@ func (c config) has(part string) bool { return !slices.Contains(c.Without, part)
 // The files that the supervisor inherits.
 const (
 	lockFD = 3 + iota
-	doorFD
+	proxyFD
 	reportFD
 )
 

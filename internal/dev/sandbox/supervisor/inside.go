@@ -19,7 +19,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/process"
 )
 
-// enter furnishes the new namespaces, and starts the servers that need no host.
+// enter sets up the new namespaces, and starts the servers that need no host.
 func (s *supervisor) enter() error {
 	if err := s.mount(); err != nil {
 		return fmt.Errorf("cannot set up the sandbox's mounts: %w%s", err, namespaceHint)
@@ -28,13 +28,13 @@ func (s *supervisor) enter() error {
 		return err
 	}
 	address, addressErr := url.Parse(s.State.Door)
-	door, doorErr := net.FileListener(os.NewFile(doorFD, "door"))
+	proxy, proxyErr := net.FileListener(os.NewFile(proxyFD, "proxy"))
 	images, imagesErr := net.Listen("tcp", control.Registry)
 	requests, requestsErr := net.Listen("tcp", control.Supervisor)
-	if err := errors.Join(addressErr, doorErr, imagesErr, requestsErr); err != nil {
+	if err := errors.Join(addressErr, proxyErr, imagesErr, requestsErr); err != nil {
 		return fmt.Errorf("cannot listen: %w", err)
 	}
-	network.Serve(door, network.Door(address.User))
+	network.Serve(proxy, network.Proxy(address.User))
 	network.Serve(images, registry.New(registry.Logger(log.New(io.Discard, "", 0))))
 	network.Serve(requests, s.handler())
 	return nil
@@ -60,7 +60,7 @@ func (s *supervisor) mount() error {
 	return syscall.Mount(resolver, "/etc/resolv.conf", "", syscall.MS_BIND, "")
 }
 
-// handler answers package control.
+// handler serves the requests of package control.
 func (s *supervisor) handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /programs", func(w http.ResponseWriter, req *http.Request) {

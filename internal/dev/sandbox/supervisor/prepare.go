@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/addons"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/kubevirt"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/machine"
@@ -23,17 +24,35 @@ func Fetch(ctx context.Context, store *programs.Store) error {
 func (c *config) fetch(ctx context.Context, store *programs.Store) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) { _, err = store.Kubernetes(groupCtx, programs.DefaultMinor); return err })
-	group.Go(func() (err error) { c.Etcd, err = store.Tool(groupCtx, programs.Etcd); return err })
-	group.Go(func() (err error) {
-		if c.CrossplaneModule, err = store.ModuleDir(groupCtx, programs.Crossplane); err == nil {
-			c.Crossplane, err = store.Tool(groupCtx, programs.Crossplane)
-		}
-		return err
-	})
+	group.Go(func() error { return c.buildTools(groupCtx, store) })
 	group.Go(func() error { c.Overlay = fetchNodePrograms(groupCtx, store); return nil })
 	err := group.Wait()
 	if err == nil {
 		c.Releases, err = store.Installed(ctx)
+	}
+	return err
+}
+
+// buildTools builds one tool at a time. They share most of their packages, which
+// concurrent builds would each compile.
+func (c *config) buildTools(ctx context.Context, store *programs.Store) (err error) {
+	if c.Etcd, err = store.Tool(ctx, programs.Etcd); err != nil {
+		return err
+	}
+	if c.CrossplaneModule, err = store.ModuleDir(ctx, programs.Crossplane); err != nil {
+		return err
+	}
+	if c.Crossplane, err = store.Tool(ctx, programs.Crossplane); err != nil || os.Geteuid() != 0 {
+		return err // Without root, no machine runs a pod.
+	}
+	c.Addons = map[string]string{}
+	for name, tool := range addons.Tools {
+		if c.Addons[name], err = store.Tool(ctx, tool); err != nil {
+			return err
+		}
+	}
+	if c.has(PartPolicies) {
+		c.Policies, err = store.Tool(ctx, programs.NetworkPolicies)
 	}
 	return err
 }

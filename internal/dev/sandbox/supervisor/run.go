@@ -43,7 +43,7 @@ func Run(ctx context.Context, dir control.Dir) error {
 	if os.Getpid() != 1 {
 		return errors.New("only `skerry-sandbox up` can start the supervisor")
 	}
-	for _, fd := range []int{lockFD, doorFD, reportFD} {
+	for _, fd := range []int{lockFD, proxyFD, reportFD} {
 		syscall.CloseOnExec(fd)
 	}
 	log.SetLogger(klog.Background())

@@ -10,6 +10,7 @@ import (
 
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/crds"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/csi"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/kamaji"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/kube"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/kubevirt"
@@ -48,6 +49,9 @@ func (s *supervisor) startStandIns(life, ctx context.Context) error {
 	if err := errors.Join(network.ServeServices(mgr), network.ServeDNS(life, mgr.GetCache()), network.ServeIngress(mgr.GetCache(), certificate)); err != nil {
 		return err
 	}
+	if err := s.enforcePolicies(ctx, mgr); err != nil {
+		return err
+	}
 	if s.has(PartKamaji) {
 		if err := kamaji.Setup(life, mgr, s.client, kamaji.Options{Dir: s.Dir.Run("tenants"), Trusted: s.Dir.Trusted(), Processes: s.processes, Releases: s.Releases}); err != nil {
 			return fmt.Errorf("cannot start the Kamaji stand-in: %w", err)
@@ -59,6 +63,9 @@ func (s *supervisor) startStandIns(life, ctx context.Context) error {
 			Release: func(_ context.Context, version string) (programs.Release, error) { return s.Releases.Find(version) },
 		}); err != nil {
 			return fmt.Errorf("cannot start the KubeVirt stand-in: %w", err)
+		}
+		if err := csi.Setup(mgr, s.client, !s.HostNode); err != nil {
+			return fmt.Errorf("cannot start the CSI stand-in: %w", err)
 		}
 	}
 	s.running.Go(func() error { return mgr.Start(life) })
