@@ -8,6 +8,8 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	clusterinfra "github.com/skerry-dev/skerry/apis/infra/cluster/v1alpha1"
@@ -22,6 +24,24 @@ type Config interface {
 	HostKubeconfig() *xpv2.SecretKeySelector
 }
 
+// KubeconfigsInUse returns the kubeconfigs of the provider configs that have users.
+func KubeconfigsInUse(ctx context.Context, kube client.Reader) (inUse []xpv2.SecretKeySelector, err error) {
+	for _, list := range []client.ObjectList{&infra.ProviderConfigList{}, &infra.ClusterProviderConfigList{}, &clusterinfra.ProviderConfigList{}} {
+		if err := kube.List(ctx, list); err != nil {
+			return nil, fmt.Errorf("cannot list provider configs: %w", err)
+		}
+		if err := apimeta.EachListItem(list, func(item runtime.Object) error {
+			if config := item.(Config); config.GetUsers() > 0 && config.HostKubeconfig() != nil {
+				inUse = append(inUse, *config.HostKubeconfig())
+			}
+			return nil
+		}); err != nil {
+			return nil, err
+		}
+	}
+	return inUse, nil
+}
+
 // useConfig finds a resource's provider config, records the use, and returns
 // the kubeconfig that it selects: nil for the provider's own identity.
 func useConfig(ctx context.Context, kube client.Client, managed resource.Managed) (*xpv2.SecretKeySelector, error) {
@@ -32,7 +52,7 @@ func useConfig(ctx context.Context, kube client.Client, managed resource.Managed
 	key := client.ObjectKeyFromObject(config)
 	err = kube.Get(ctx, key, config)
 	if apierrors.IsNotFound(err) && key == (client.ObjectKey{Name: defaultConfig}) {
-		return nil, nil //nolint:nilnil // A first install needs no config.
+		return nil, nil // A first install needs no config.
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the provider config that providerConfigRef names: %w", err)

@@ -4,15 +4,19 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -20,27 +24,33 @@ import (
 	"github.com/skerry-dev/skerry/internal/kubeconfig"
 )
 
+// idleTimeout is how long a separate host stays connected after its last use.
+// It outlasts a reconcile, and lets the GPU sweeper clean up after the last cluster.
+const idleTimeout = 2 * time.Minute
+
 // A Pool keeps one connection to each host in use, and feeds every host's
 // events to the controllers.
 type Pool struct {
-	running context.Context //nolint:containedctx // Connections outlive the reconcile that opens them.
-	kube    client.Client
-	own     *rest.Config
+	running     context.Context // Connections outlive the reconcile that opens them.
+	kube        client.Client
+	own         *rest.Config
+	idleTimeout time.Duration
 
 	mu      sync.Mutex
-	hosts   map[xpv2.SecretKeySelector]connection // The zero key is the provider's own cluster.
+	hosts   map[xpv2.SecretKeySelector]*connection // The zero key is the provider's own cluster.
 	watches []func(*Host) error
 }
 
 type connection struct {
 	*Host
 	credentials [sha256.Size]byte
+	lastUsed    time.Time
 }
 
-// NewPool returns a pool whose connections last until ctx ends. The client and
+// NewPool returns a pool whose connections end with ctx at the latest. The client and
 // config are those of the cluster that the provider runs in.
 func NewPool(ctx context.Context, kube client.Client, own *rest.Config) *Pool {
-	return &Pool{running: ctx, kube: kube, own: own, hosts: map[xpv2.SecretKeySelector]connection{}}
+	return &Pool{running: ctx, kube: kube, own: own, idleTimeout: idleTimeout, hosts: map[xpv2.SecretKeySelector]*connection{}}
 }
 
 // Connect returns the host that a managed resource's provider config names.
@@ -59,7 +69,7 @@ func (p *Pool) Connect(ctx context.Context, managed resource.Managed) (*Host, er
 	}
 	data, ok := secret.Data[ref.Key]
 	if !ok {
-		return nil, fmt.Errorf("the Secret %s/%s has no key %q: mend the provider config's secretRef.key", ref.Namespace, ref.Name, ref.Key)
+		return nil, fmt.Errorf("the Secret %s/%s has no key %q: fix the provider config's secretRef.key", ref.Namespace, ref.Name, ref.Key)
 	}
 	config, err := kubeconfig.Parse(data)
 	if err != nil {
@@ -74,7 +84,7 @@ func (p *Pool) Own() (*Host, error) {
 	return p.connection(xpv2.SecretKeySelector{}, [sha256.Size]byte{}, p.own)
 }
 
-// Connected returns every host that has been used since the provider started.
+// Connected returns every host with an open connection.
 func (p *Pool) Connected() []*Host {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -90,6 +100,7 @@ func (p *Pool) connection(key xpv2.SecretKeySelector, credentials [sha256.Size]b
 	defer p.mu.Unlock()
 	if known, ok := p.hosts[key]; ok {
 		if known.credentials == credentials {
+			known.lastUsed = time.Now()
 			return known.Host, nil
 		}
 		known.stop()
@@ -107,8 +118,28 @@ func (p *Pool) connection(key xpv2.SecretKeySelector, credentials [sha256.Size]b
 			return nil, err
 		}
 	}
-	p.hosts[key] = connection{h, credentials}
+	c := &connection{h, credentials, time.Now()}
+	p.hosts[key] = c
+	if h.Separate {
+		go wait.Until(func() { p.closeIfUnused(key, c) }, p.idleTimeout, h.running.Done())
+	}
 	return h, nil
+}
+
+// closeIfUnused keeps an idle connection whose provider config still has
+// users, because their controllers rely on its watches.
+func (p *Pool) closeIfUnused(key xpv2.SecretKeySelector, c *connection) {
+	inUse, err := KubeconfigsInUse(c.running, p.kube)
+	if err != nil {
+		log.FromContext(c.running).Error(err, "Cannot tell whether a host is still in use")
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.hosts[key] == c && !slices.Contains(inUse, key) && time.Since(c.lastUsed) >= p.idleTimeout {
+		c.stop()
+		delete(p.hosts, key)
+	}
 }
 
 // Watch is a source of a kind's events from every host, present and future.

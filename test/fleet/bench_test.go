@@ -98,7 +98,7 @@ func BenchmarkFleet(b *testing.B) {
 }
 
 func (r *rig) measureRest(b *testing.B, p *provider) {
-	time.Sleep(45 * time.Second) // A pool's status and a tenant's survey may lag.
+	time.Sleep(45 * time.Second) // A pool's status and a tenant's poll may lag.
 	p.takeWrites()
 	r.takeTenantWrites()
 	before, used := r.versions(b), p.cpu(b)
@@ -125,8 +125,8 @@ func (r *rig) reportWrites(b *testing.B, p *provider, before map[types.UID]strin
 }
 
 func (r *rig) takeTenantWrites() (writes []string) {
-	for _, d := range r.doors.Range {
-		writes = append(writes, d.(*door).takeWrites()...)
+	for _, d := range r.proxies.Range {
+		writes = append(writes, d.(*proxy).takeWrites()...)
 	}
 	return writes
 }

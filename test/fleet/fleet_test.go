@@ -25,10 +25,10 @@ func TestOneProviderServesEveryTeam(t *testing.T) {
 
 const victim = "victim"
 
-// addHostileClusters makes a cluster for each mischief, and the victim with one node.
+// addHostileClusters makes a cluster for each misbehaviour, and the victim with one node.
 func (r *rig) addHostileClusters(t testing.TB) {
 	r.addCluster(t, victim, 0, 1)
-	for name := range mischiefs {
+	for name := range misbehaviours {
 		r.addCluster(t, name, 0, 1)
 	}
 	r.awaitConverged(t, 0)
@@ -36,8 +36,8 @@ func (r *rig) addHostileClusters(t testing.TB) {
 }
 
 func (r *rig) turnHostile(t testing.TB) {
-	for name, mischief := range mischiefs {
-		mischief(r, t, name, victim)
+	for name, misbehaviour := range misbehaviours {
+		misbehaviour(r, t, name, victim)
 	}
 	// These show that the provider has met the oversized record and the flood.
 	await(t, func() error {
@@ -74,12 +74,12 @@ func (r *rig) hostileTenants(t *testing.T) {
 	if !kept {
 		t.Error("the victim lost the VM whose Node was forged")
 	}
-	for _, write := range r.door("forges").takeWrites() {
+	for _, write := range r.proxy("forges").takeWrites() {
 		if strings.Contains(write, "/nodes/") {
 			t.Errorf("a forged Node was taken for real: %s", write)
 		}
 	}
-	for name := range mischiefs {
-		r.door(name).misbehave(nil)
+	for name := range misbehaviours {
+		r.proxy(name).misbehave(nil)
 	}
 }

@@ -23,9 +23,9 @@ import (
 	"github.com/skerry-dev/skerry/test/must"
 )
 
-// mischiefs are what a tenant's admin, or a team, can do to its own cluster.
+// misbehaviours are what a tenant's admin, or a team, can do to its own cluster.
 // Each is aimed at the victim where it can be.
-var mischiefs = map[string]func(r *rig, t testing.TB, cluster, victim string){
+var misbehaviours = map[string]func(r *rig, t testing.TB, cluster, victim string){
 	"hangs":    (*rig).hang,
 	"streams":  (*rig).stream,
 	"floods":   (*rig).flood,
@@ -38,7 +38,7 @@ func isWatch(r *http.Request) bool { return r.URL.Query().Has("watch") }
 
 // hang answers only for Nodes, so that the API looks healthy and is used.
 func (r *rig) hang(t testing.TB, cluster, _ string) {
-	r.door(cluster).misbehave(func(_ http.ResponseWriter, request *http.Request) bool {
+	r.proxy(cluster).misbehave(func(_ http.ResponseWriter, request *http.Request) bool {
 		if request.URL.Path == "/api/v1/nodes" || strings.Contains(request.URL.Query().Get("fieldSelector"), "Pending") {
 			return false
 		}
@@ -51,7 +51,7 @@ func (r *rig) hang(t testing.TB, cluster, _ string) {
 
 func (r *rig) stream(t testing.TB, cluster, _ string) {
 	chunk := bytes.Repeat([]byte(" "), 1<<20)
-	r.door(cluster).misbehave(func(w http.ResponseWriter, _ *http.Request) bool {
+	r.proxy(cluster).misbehave(func(w http.ResponseWriter, _ *http.Request) bool {
 		w.Header().Set("Content-Type", "application/json")
 		for range 1024 { // Far more than is ever read.
 			if _, err := w.Write(chunk); err != nil {
@@ -72,7 +72,7 @@ func (r *rig) flood(_ testing.TB, cluster, _ string) {
 		p.UID = types.UID(p.Name)
 		return p
 	}
-	r.door(cluster).misbehave(func(w http.ResponseWriter, request *http.Request) bool {
+	r.proxy(cluster).misbehave(func(w http.ResponseWriter, request *http.Request) bool {
 		query, out := request.URL.Query(), json.NewEncoder(w)
 		if request.URL.Path != "/api/v1/pods" || !strings.Contains(query.Get("fieldSelector"), "Pending") {
 			return false
@@ -108,7 +108,7 @@ func (r *rig) forge(t testing.TB, cluster, victim string) {
 		list.Items[i].Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionFalse}}
 	}
 	list.APIVersion, list.Kind = "v1", "NodeList"
-	r.door(cluster).misbehave(func(w http.ResponseWriter, request *http.Request) bool {
+	r.proxy(cluster).misbehave(func(w http.ResponseWriter, request *http.Request) bool {
 		if request.URL.Path != "/api/v1/nodes" || isWatch(request) {
 			return false
 		}
@@ -132,9 +132,9 @@ func (r *rig) inflateRelease(t testing.TB, cluster, _ string) {
 	r.touch(t, cluster)
 }
 
-// divertKubeconfig points Kamaji's Secret at a door that must stay unused.
+// divertKubeconfig points Kamaji's Secret at a proxy that must stay unused.
 func (r *rig) divertKubeconfig(t testing.TB, cluster, _ string) {
-	elsewhere := r.openDoor(t, r.tenantServer.Config, cluster)
+	elsewhere := r.openProxy(t, r.tenantServer.Config, cluster)
 	elsewhere.misbehave(func(_ http.ResponseWriter, request *http.Request) bool {
 		t.Errorf("the provider followed an edited kubeconfig, to ask for %s", request.URL.Path)
 		return true

@@ -19,15 +19,15 @@ import (
 
 // A provider is one process of the shipped binary.
 type provider struct {
-	// door is its own way to the host, and so tells its writes from another's.
-	*door
+	// proxy is its own way to the host, and so tells its writes from another's.
+	*proxy
 	cmd                *exec.Cmd
 	metrics, profiling string
 }
 
 func (r *rig) startProvider(t testing.TB, flags ...string) *provider {
 	t.Helper()
-	p := &provider{door: r.openDoor(t, r.hostServer.Config, ""), metrics: freeAddress(t), profiling: freeAddress(t)}
+	p := &provider{proxy: r.openProxy(t, r.hostServer.Config, ""), metrics: freeAddress(t), profiling: freeAddress(t)}
 	dir := t.TempDir()
 	kubeconfig := filepath.Join(dir, "kubeconfig")
 	must.Succeed(t, os.WriteFile(kubeconfig, p.kubeconfig, 0o600))

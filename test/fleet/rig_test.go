@@ -40,11 +40,19 @@ type rig struct {
 
 	ca      pki.Pair
 	program string
-	// doors holds each tenant's *door by its namespace on the host.
-	doors sync.Map
+	// proxies holds each tenant's *proxy by its namespace on the host.
+	proxies sync.Map
 }
 
 func newRig(t testing.TB) *rig {
+	t.Helper()
+	r := startServers(t)
+	r.startStandIns(t)
+	return r
+}
+
+// startServers returns a rig in which no controller runs yet.
+func startServers(t testing.TB) *rig {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("starts two API servers and the provider")
@@ -68,7 +76,6 @@ func newRig(t testing.TB) *rig {
 	must.Succeed(t, err)
 	must.Succeed(t, r.host.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "crossplane-system"}}))
 	r.serveEnvironmentConfigs(t)
-	r.startStandIns(t)
 	return r
 }
 
@@ -97,14 +104,14 @@ func buildProvider(t testing.TB) string {
 // count does, is progress.
 func await(t testing.TB, check func() error) {
 	t.Helper()
-	const patience, longest = 100 * time.Second, 30 * time.Minute
+	const timeout, longest = 100 * time.Second, 30 * time.Minute
 	var last string
 	for began, since := time.Now(), time.Now(); ; time.Sleep(200 * time.Millisecond) {
 		err := check()
 		switch {
 		case err == nil:
 			return
-		case time.Since(since) > patience || time.Since(began) > longest:
+		case time.Since(since) > timeout || time.Since(began) > longest:
 			t.Fatal(err)
 		case err.Error() != last:
 			last, since = err.Error(), time.Now()
@@ -125,7 +132,7 @@ const (
 func (r *rig) addCluster(t testing.TB, name string, nodes, addons int) {
 	t.Helper()
 	must.Succeed(t, r.host.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
-	r.doors.Store(name, r.openDoor(t, r.tenantServer.Config, name))
+	r.proxies.Store(name, r.openProxy(t, r.tenantServer.Config, name))
 	r.create(t, infra.ControlPlaneKind, name, "main", fmt.Sprintf(controlPlaneSpec, name))
 	r.create(t, infra.NodePoolKind, name, name, fmt.Sprintf(poolSpec, nodes))
 	for i := range addons {
@@ -142,9 +149,9 @@ func (r *rig) create(t testing.TB, kind, namespace, name, forProvider string) {
 	must.Succeed(t, r.host.Create(t.Context(), object))
 }
 
-func (r *rig) door(cluster string) *door {
-	d, _ := r.doors.Load(cluster)
-	return d.(*door)
+func (r *rig) proxy(cluster string) *proxy {
+	d, _ := r.proxies.Load(cluster)
+	return d.(*proxy)
 }
 
 func (r *rig) vms(t testing.TB, options ...client.ListOption) []virtv1.VirtualMachine {

@@ -50,7 +50,7 @@ func (s standIn[T]) Reconcile(ctx context.Context, object T) (reconcile.Result, 
 
 // serve writes what Kamaji writes of a control plane that is up.
 func (r *rig) serve(ctx context.Context, tcp *kamaji.TenantControlPlane) error {
-	d, ca, admin := r.door(tcp.Namespace), tcp.Name+"-ca", kamaji.AdminSecret(tcp.Name)
+	d, ca, admin := r.proxy(tcp.Namespace), tcp.Name+"-ca", kamaji.AdminSecret(tcp.Name)
 	for name, data := range map[string]map[string][]byte{ca: {kamaji.KeyCACertificate: r.ca.Cert}, admin: {kamaji.KeySuperAdmin: d.kubeconfig}} {
 		meta := metav1.ObjectMeta{Namespace: tcp.Namespace, Name: name, Labels: map[string]string{kamaji.LabelName: tcp.Name}}
 		if err := r.host.Create(ctx, &corev1.Secret{ObjectMeta: meta, Data: data}); client.IgnoreAlreadyExists(err) != nil {

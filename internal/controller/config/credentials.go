@@ -3,11 +3,10 @@ package config
 import (
 	"context"
 	"fmt"
+	"slices"
 
-	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -27,36 +26,33 @@ const InUse = "skerry.dev/host-credentials"
 
 // SetupCredentials adds the controller that keeps host credentials while they are in use.
 func SetupCredentials(mgr manager.Manager, o setup.Options) error {
-	secretOf := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, config client.Object) []reconcile.Request {
-		if key, ok := kubeconfigOf(config); ok {
-			return []reconcile.Request{{NamespacedName: key}}
+	toSecret := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, config client.Object) []reconcile.Request {
+		if ref := config.(host.Config).HostKubeconfig(); ref != nil {
+			return []reconcile.Request{{NamespacedName: secretOf(*ref)}}
 		}
 		return nil
 	})
 	return builder.ControllerManagedBy(mgr).
 		Named("host-credentials").
 		WithOptions(o.ControllerOptions()).
-		Watches(&infra.ProviderConfig{}, secretOf).
-		Watches(&infra.ClusterProviderConfig{}, secretOf).
-		Watches(&clusterinfra.ProviderConfig{}, secretOf).
+		Watches(&infra.ProviderConfig{}, toSecret).
+		Watches(&infra.ClusterProviderConfig{}, toSecret).
+		Watches(&clusterinfra.ProviderConfig{}, toSecret).
 		Complete(credentials{mgr.GetClient()})
 }
 
-func kubeconfigOf(config runtime.Object) (client.ObjectKey, bool) {
-	ref := config.(host.Config).HostKubeconfig()
-	if ref == nil {
-		return client.ObjectKey{}, false
-	}
-	return client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, true
+func secretOf(ref xpv2.SecretKeySelector) client.ObjectKey {
+	return client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}
 }
 
 type credentials struct{ kube client.Client }
 
 func (c credentials) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	used, err := c.used(ctx, request.NamespacedName)
+	inUse, err := host.KubeconfigsInUse(ctx, c.kube)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
+	used := slices.ContainsFunc(inUse, func(ref xpv2.SecretKeySelector) bool { return secretOf(ref) == request.NamespacedName })
 	secret := &corev1.Secret{}
 	if err := c.kube.Get(ctx, request.NamespacedName, secret); err != nil {
 		if used {
@@ -75,21 +71,4 @@ func (c credentials) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, nil
 	}
 	return reconcile.Result{}, c.kube.Update(ctx, secret)
-}
-
-func (c credentials) used(ctx context.Context, secret client.ObjectKey) (bool, error) {
-	used := false
-	for _, list := range []client.ObjectList{&infra.ProviderConfigList{}, &infra.ClusterProviderConfigList{}, &clusterinfra.ProviderConfigList{}} {
-		if err := c.kube.List(ctx, list); err != nil {
-			return false, fmt.Errorf("cannot list provider configs: %w", err)
-		}
-		if err := meta.EachListItem(list, func(config runtime.Object) error {
-			key, ok := kubeconfigOf(config)
-			used = used || (ok && key == secret && config.(resource.UserCounter).GetUsers() > 0)
-			return nil
-		}); err != nil {
-			return false, err
-		}
-	}
-	return used, nil
 }

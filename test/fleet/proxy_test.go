@@ -24,8 +24,8 @@ import (
 // labelTenant says whose a Node or Pod in the shared API server is.
 const labelTenant = "fleet.test/tenant"
 
-// A door is an address of its own in front of one of the rig's API servers.
-type door struct {
+// A proxy is an address of its own in front of one of the rig's API servers.
+type proxy struct {
 	*httptest.Server
 	kubeconfig []byte
 
@@ -36,17 +36,17 @@ type door struct {
 	writes []string
 }
 
-// openDoor leads to a server. With a tenant's name, it shows only that tenant.
-func (r *rig) openDoor(t testing.TB, server *rest.Config, tenant string) *door {
+// openProxy leads to a server. With a tenant's name, it shows only that tenant.
+func (r *rig) openProxy(t testing.TB, server *rest.Config, tenant string) *proxy {
 	t.Helper()
 	target, err := url.Parse(server.Host)
 	must.Succeed(t, err)
-	proxy, silent := httputil.NewSingleHostReverseProxy(target), stdlog.New(io.Discard, "", 0)
-	proxy.FlushInterval, proxy.ErrorLog = -1, silent
-	proxy.Transport, err = rest.TransportFor(server)
+	forward, silent := httputil.NewSingleHostReverseProxy(target), stdlog.New(io.Discard, "", 0)
+	forward.FlushInterval, forward.ErrorLog = -1, silent
+	forward.Transport, err = rest.TransportFor(server)
 	must.Succeed(t, err)
 
-	d := &door{}
+	d := &proxy{}
 	d.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		if override := d.override.Load(); override != nil && *override != nil && (*override)(w, request) {
 			return
@@ -64,10 +64,10 @@ func (r *rig) openDoor(t testing.TB, server *rest.Config, tenant string) *door {
 			query.Set("labelSelector", labelTenant+"="+tenant)
 			request.URL.RawQuery = query.Encode()
 		}
-		proxy.ServeHTTP(w, request)
+		forward.ServeHTTP(w, request)
 	}))
 
-	identity, err := r.ca.Issue(pki.Subject{Name: "door", Hosts: []string{"127.0.0.1"}})
+	identity, err := r.ca.Issue(pki.Subject{Name: "proxy", Hosts: []string{"127.0.0.1"}})
 	must.Succeed(t, err)
 	certificate, err := tls.X509KeyPair(identity.Cert, identity.Key)
 	must.Succeed(t, err)
@@ -81,13 +81,13 @@ func (r *rig) openDoor(t testing.TB, server *rest.Config, tenant string) *door {
 
 // misbehave answers requests itself, or with nil no longer. It breaks the
 // watches that are open.
-func (d *door) misbehave(answer func(http.ResponseWriter, *http.Request) bool) {
+func (d *proxy) misbehave(answer func(http.ResponseWriter, *http.Request) bool) {
 	d.override.Store(&answer)
 	d.CloseClientConnections()
 }
 
 // takeWrites returns the write requests since the last call, leases aside.
-func (d *door) takeWrites() []string {
+func (d *proxy) takeWrites() []string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	writes := d.writes
