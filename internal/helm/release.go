@@ -72,7 +72,7 @@ func (r Release) digestAt(revision int) string {
 }
 
 func digest(v any) string {
-	data, _ := json.Marshal(v) //nolint:errchkjson // Plain data, decoded from JSON or YAML.
+	data, _ := json.Marshal(v)
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:16])
 }

@@ -28,7 +28,7 @@ func (c Cluster) Uninstall(ctx context.Context, r Release, hooks bool) error {
 		uninstall.DisableHooks = !hooks || slices.Contains(r.Edits.Keep, manifest.EveryKind)
 		uninstall.DeletionPropagation = "background"
 		uninstall.WaitStrategy, uninstall.Timeout = kube.StatusWatcherStrategy, r.Timeout
-		if _, err := uninstall.Run(r.Name); err != nil { //nolint:contextcheck // The session enforces ctx.
+		if _, err := uninstall.Run(r.Name); err != nil {
 			return fmt.Errorf("cannot uninstall: %w", err)
 		}
 		return nil

@@ -34,7 +34,7 @@ func (c waitingClient) GetWaiter(strategy kube.WaitStrategy) (kube.Waiter, error
 
 // A waiter polls objects one by one. The attempt's context stands for every time-out.
 type waiter struct {
-	attempt   context.Context //nolint:containedctx // Helm passes none.
+	attempt   context.Context
 	reader    client.Reader
 	hooksOnly bool
 }

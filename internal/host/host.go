@@ -37,7 +37,7 @@ type Host struct {
 	Separate bool
 
 	caches  map[Cache]cache.Cache
-	running context.Context //nolint:containedctx // It bounds the watches that controllers add later.
+	running context.Context
 	stop    context.CancelFunc
 }
 

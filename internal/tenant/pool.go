@@ -36,7 +36,7 @@ const (
 
 // A Pool keeps one connection to each tenant.
 type Pool struct {
-	running context.Context //nolint:containedctx // Connections outlive the reconcile that opens them.
+	running context.Context
 
 	mu          sync.Mutex
 	connections map[client.ObjectKey]connection

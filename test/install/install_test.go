@@ -132,7 +132,7 @@ func reportPods(t *testing.T) {
 		"logs --selector pkg.crossplane.io/revision --tail 30 --prefix",
 		"logs --selector release=crossplane --tail 20 --prefix --all-containers --ignore-errors",
 	} {
-		cmd := exec.Command(kubectl, append(strings.Fields(args), "--namespace", system, "--kubeconfig", harness.HostKubeconfig())...) //nolint:noctx // The test's context has ended.
+		cmd := exec.Command(kubectl, append(strings.Fields(args), "--namespace", system, "--kubeconfig", harness.HostKubeconfig())...)
 		output, _ := cmd.CombinedOutput()
 		t.Logf("kubectl %s\n%s", args, output)
 	}

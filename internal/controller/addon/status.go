@@ -40,7 +40,7 @@ func record(a scope.Addon, w *wish, release helm.Status) {
 	seen.GPUSharing = ""
 	if layout := w.inputs.GPUs; layout.Profiles != nil || layout.Slicings != nil {
 		layout.Mixed = w.mixedMIG()
-		encoded, _ := json.Marshal(layout) //nolint:errchkjson // Plain data.
+		encoded, _ := json.Marshal(layout)
 		seen.GPUSharing = string(encoded)
 	}
 }

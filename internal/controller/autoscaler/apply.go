@@ -37,7 +37,7 @@ func (r *reconciler) resize(ctx context.Context, c *cluster, plan autoscale.Plan
 		if int(ptr.Deref(spec.Replicas, 0)) == size.Replicas && slices.Equal(remove, spec.RemoveNodes) {
 			continue
 		}
-		spec.Replicas, spec.RemoveNodes = new(int32(size.Replicas)), remove //nolint:gosec // At most maxReplicas.
+		spec.Replicas, spec.RemoveNodes = new(int32(size.Replicas)), remove
 		// The lock keeps a plan from a stale cache from counting a change twice.
 		if err := r.kube.Patch(ctx, pool, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
 			return fmt.Errorf("cannot resize node group %s: %w", g.Name, err)

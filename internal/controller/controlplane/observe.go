@@ -108,7 +108,7 @@ func (e *external) tenantControlPlane(ctx context.Context, p place) (*kamaji.Ten
 		err = e.host.Live.Get(ctx, p.key(), tcp)
 	}
 	if apierrors.IsNotFound(err) {
-		return nil, nil //nolint:nilnil // Its absence is no fault.
+		return nil, nil
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the TenantControlPlane (is Kamaji installed?): %w", err)

@@ -143,6 +143,6 @@ func (p *Permits) save() {
 		delete(p.kubevirt.Annotations, AnnotationPermits)
 		return
 	}
-	encoded, _ := json.Marshal(p.record) //nolint:errchkjson // Strings and booleans always encode.
+	encoded, _ := json.Marshal(p.record)
 	metav1.SetMetaDataAnnotation(&p.kubevirt.ObjectMeta, AnnotationPermits, string(encoded))
 }

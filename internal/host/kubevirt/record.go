@@ -26,7 +26,7 @@ const (
 	annotationMemory       = "skerry.dev/memory"
 	annotationCA           = "skerry.dev/ca-hash"
 	annotationRefresh      = "skerry.dev/refresh"
-	annotationTokenExpires = "skerry.dev/token-expires" //nolint:gosec // A name, not a credential.
+	annotationTokenExpires = "skerry.dev/token-expires"
 	annotationJoinedAs     = "skerry.dev/joined-instance"
 	annotationProven       = "skerry.dev/proven"
 	annotationRetiredFor   = "skerry.dev/retired-for"

@@ -138,7 +138,7 @@ func (w Worker) domain() virtv1.DomainSpec {
 	}
 	cores := w.Size.CPU.Value() // Rounds up.
 	domain := virtv1.DomainSpec{
-		CPU:    &virtv1.CPU{Cores: uint32(cores)}, //nolint:gosec // No host has four billion cores.
+		CPU:    &virtv1.CPU{Cores: uint32(cores)},
 		Memory: &virtv1.Memory{Guest: new(w.Size.Memory.DeepCopy())},
 		// KubeVirt leaves an emptyDisk out of what the launcher pod requests.
 		Resources: virtv1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceEphemeralStorage: w.Size.Disk}},

@@ -50,7 +50,7 @@ type Poller struct {
 	interval time.Duration
 
 	mu      sync.Mutex
-	running context.Context //nolint:containedctx // Surveys outlive the reconcile that starts them.
+	running context.Context
 	wake    func(client.ObjectKey)
 	polls   map[client.ObjectKey]*survey
 }

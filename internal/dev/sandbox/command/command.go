@@ -32,7 +32,7 @@ type commands struct {
 
 // A call is what every command is given.
 type call struct {
-	ctx      context.Context //nolint:containedctx // It lasts for one command.
+	ctx      context.Context
 	dir      control.Dir
 	out, err io.Writer
 }

@@ -125,6 +125,6 @@ func (l login) kubeconfig(cluster string, ca pki.Pair, lifetime time.Duration) (
 }
 
 func checksum(values ...any) string {
-	data, _ := json.Marshal(values) //nolint:errchkjson // Plain data.
+	data, _ := json.Marshal(values)
 	return fmt.Sprintf("%.16x", sha256.Sum256(data))
 }

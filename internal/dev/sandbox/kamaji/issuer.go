@@ -17,7 +17,7 @@ const (
 
 // An issuer makes one pass over a control plane's Secrets. After an error it does nothing.
 type issuer struct {
-	ctx      context.Context //nolint:containedctx // It lasts for one reconcile.
+	ctx      context.Context
 	r        *reconciler
 	tcp      *api.TenantControlPlane
 	lifetime time.Duration

@@ -63,7 +63,7 @@ func busyboxFiles(busybox string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	applets, err := exec.Command(busybox, "--list").Output() //nolint:noctx // It returns at once.
+	applets, err := exec.Command(busybox, "--list").Output()
 	if err != nil {
 		return nil, err
 	}

@@ -84,7 +84,7 @@ func (in ingress) proxy(r route) http.Handler {
 		},
 		Transport: &http.Transport{
 			DisableKeepAlives: true,
-			TLSClientConfig:   &tls.Config{InsecureSkipVerify: true}, //nolint:gosec // Nor does nginx check a backend.
+			TLSClientConfig:   &tls.Config{InsecureSkipVerify: true},
 			DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 				return r.backend(ctx, in.reader).dial(ctx, attempts)
 			},

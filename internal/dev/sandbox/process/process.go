@@ -56,7 +56,7 @@ func (p *process) halt(signal syscall.Signal) {
 	if p.cancel == nil {
 		return
 	}
-	p.signal.Store(int32(signal)) //nolint:gosec // Signal numbers are small.
+	p.signal.Store(int32(signal))
 	p.cancel()
 	<-p.done
 	p.cancel = nil
@@ -85,7 +85,7 @@ func (p *process) runOnce(ctx context.Context) {
 }
 
 func (p *process) setPID(pid int) {
-	p.pid.Store(int32(pid)) //nolint:gosec // Linux keeps process ids below 2^22.
+	p.pid.Store(int32(pid))
 	if p.spec.Changed != nil {
 		p.spec.Changed()
 	}

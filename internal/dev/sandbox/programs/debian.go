@@ -50,7 +50,7 @@ func downloadPackages(ctx context.Context, state string, packages []string) erro
 func unpackAll(ctx context.Context, state, root string) error {
 	// Older packages have files outside /usr, which links lead back into it.
 	for _, folder := range []string{"bin", "sbin", "lib"} {
-		if err := errors.Join(os.MkdirAll(filepath.Join(root, "usr", folder), 0o755), os.Symlink("usr/"+folder, filepath.Join(root, folder))); err != nil { //nolint:gosec // As in /usr.
+		if err := errors.Join(os.MkdirAll(filepath.Join(root, "usr", folder), 0o755), os.Symlink("usr/"+folder, filepath.Join(root, folder))); err != nil {
 			return err
 		}
 	}
