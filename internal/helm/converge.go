@@ -15,7 +15,7 @@ import (
 // has no node. What it applied stays, and the next attempt goes on from there.
 var ErrTimeout = errors.New("timed out")
 
-// maxSteps allows for the longest way to InSync: unlock, deploy, seal, look.
+// maxSteps allows for the longest way to InSync: unlock, deploy, record the digest, inspect.
 const maxSteps = 4
 
 // Converge brings a release to InSync. It does not wait for workloads, only for
@@ -45,6 +45,7 @@ func (c Cluster) Converge(ctx context.Context, want Release) error {
 			if err != nil {
 				return err
 			}
+			s.deployed = status.State != Locked
 		}
 		return errors.New("something else keeps changing the release")
 	})
@@ -99,7 +100,7 @@ func (s *session) install(ctx context.Context, revision int) error {
 	install.PostRenderer = s.postRenderer(ctx, b, revision)
 	install.ForceConflicts, install.DisableOpenAPIValidation = true, true
 	install.WaitStrategy, install.Timeout = kube.HookOnlyStrategy, s.want.Timeout
-	if _, err := install.Run(b.chart, b.values); err != nil { //nolint:contextcheck // The session enforces ctx.
+	if _, err := install.Run(b.chart, b.values); err != nil {
 		return fmt.Errorf("cannot install: %w", cmp.Or(s.renderErr, err))
 	}
 	return nil
@@ -118,7 +119,7 @@ func (s *session) upgrade(ctx context.Context, revision int) error {
 	upgrade.PostRenderer = s.postRenderer(ctx, b, revision)
 	upgrade.ForceConflicts, upgrade.DisableOpenAPIValidation = true, true
 	upgrade.WaitStrategy, upgrade.Timeout = kube.HookOnlyStrategy, s.want.Timeout
-	if _, err := upgrade.Run(s.want.Name, b.chart, b.values); err != nil { //nolint:contextcheck // The session enforces ctx.
+	if _, err := upgrade.Run(s.want.Name, b.chart, b.values); err != nil {
 		return fmt.Errorf("cannot upgrade: %w", cmp.Or(s.renderErr, err))
 	}
 	return nil

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -50,7 +49,7 @@ func (r reference) runsOnce() bool {
 }
 
 // read returns the live object, or nil. It reads only the metadata of an object
-// that has no health to judge.
+// that has no health to check.
 func (c Cluster) read(ctx context.Context, ref reference, defaultNamespace string) (client.Object, error) {
 	var live client.Object = &metav1.PartialObjectMetadata{}
 	if hasHealth(ref.kind.GroupKind()) {
@@ -63,17 +62,18 @@ func (c Cluster) read(ctx context.Context, ref reference, defaultNamespace strin
 	}
 	err := c.Client.Get(ctx, key, live)
 	if kerrors.IsNotFound(err) || meta.IsNoMatchError(err) {
-		return nil, nil //nolint:nilnil // Absence is an answer.
+		return nil, nil
 	}
 	return live, err
 }
 
-// A seal sums up which fields of a release's objects are ours. Whoever edits or
-// removes a field takes it from its owner, so a seal that still matches proves
-// that nothing has drifted. It needs no dry run and no knowledge of defaults.
-type seal struct{ sum string }
+// A fieldsDigest is a digest of the managed fields that we own in a release's
+// objects. Whoever edits or removes a field takes it from its owner, so one that
+// still matches proves that nothing has drifted. Unlike a diff, it needs neither
+// a dry run nor whole objects.
+type fieldsDigest struct{ sum string }
 
-func (s *seal) add(ref reference, live client.Object) {
+func (s *fieldsDigest) add(ref reference, live client.Object) {
 	var fields string
 	switch {
 	case ref.runsOnce():
@@ -100,14 +100,14 @@ func canonical(text string) string {
 	return digest(decoded)
 }
 
-func (s *seal) String() string { return digest(s.sum) }
+func (s *fieldsDigest) String() string { return digest(s.sum) }
 
 func ignored(live client.Object) bool {
 	return live.GetAnnotations()[DriftAnnotation] == "ignore"
 }
 
-// repair applies the last revision's objects again and seals them. It runs no
-// hook and makes no revision.
+// repair applies the last revision's objects again and records their digest.
+// It runs no hook and makes no revision.
 func (s *session) repair(ctx context.Context) error {
 	last, rel, err := s.openLast(ctx, s.want)
 	if err != nil {
@@ -117,27 +117,27 @@ func (s *session) repair(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var applied seal
+	var applied fieldsDigest
 	for _, p := range parts {
-		live, err := s.restore(ctx, p, last.seal == "")
+		live, err := s.restore(ctx, p)
 		if err != nil {
 			return fmt.Errorf("cannot repair %s: %w", manifest.Name(p.Object), err)
 		}
 		applied.add(p.reference(), live)
 	}
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: s.want.Namespace, Name: last.key.Name}}
-	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, sealAnnotation, applied.String())
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, fieldsDigestAnnotation, applied.String())
 	if err := s.Client.Patch(ctx, secret, client.RawPatch(types.MergePatchType, patch)); err != nil {
-		return fmt.Errorf("cannot seal the release's record: %w", err)
+		return fmt.Errorf("cannot record the release's managed fields: %w", err)
 	}
 	return nil
 }
 
 // restore puts one part back, and returns it as it then is. A CRD that was
 // just deployed is taken as it is, since applying one is costly for the server.
-func (s *session) restore(ctx context.Context, p part, justDeployed bool) (client.Object, error) {
+func (s *session) restore(ctx context.Context, p part) (client.Object, error) {
 	live, err := s.read(ctx, p.reference(), s.want.Namespace)
-	trusted := p.bundled || (justDeployed && manifest.IsCRD(p.Object))
+	trusted := p.bundled || (s.deployed && manifest.IsCRD(p.Object))
 	if err != nil || p.reference().runsOnce() || (live != nil && (trusted || ignored(live))) {
 		return live, err
 	}
@@ -146,13 +146,9 @@ func (s *session) restore(ctx context.Context, p part, justDeployed bool) (clien
 		manifest.Own(o, s.want.Namespace, s.want.Name)
 	}
 	err = s.apply(ctx, o)
-	if slices.ContainsFunc(conflictsIn(err), autoscaled) {
-		unstructured.RemoveNestedField(o.Object, "spec", "replicas")
-		err = s.apply(ctx, o)
-	}
 	if kerrors.IsConflict(err) {
-		if controllersOnly(conflictsIn(err)) {
-			return live, nil
+		for _, conflict := range conflictsIn(err) {
+			leaveToController(o, conflict)
 		}
 		err = s.apply(ctx, o, client.ForceOwnership)
 	}
@@ -171,20 +167,18 @@ func conflictsIn(err error) []metav1.StatusCause {
 	return status.Status().Details.Causes
 }
 
-// controllersOnly reports whether every field is one that a controller is meant
-// to set, such as an injected CA bundle. Taking those back would start a fight
-// that never ends.
-func controllersOnly(conflicts []metav1.StatusCause) bool {
-	for _, c := range conflicts {
-		if !byController(c) && !strings.HasSuffix(c.Field, ".caBundle") {
-			return false
+// leaveToController removes a field from an object if a controller is meant to
+// set it, such as an injected CA bundle. Taking it back would start an endless fight.
+func leaveToController(o *manifest.Object, conflict metav1.StatusCause) {
+	byKubernetes := strings.Contains(conflict.Message, `"kube-controller-manager"`) || strings.Contains(conflict.Message, `"clusterrole-aggregation-controller"`)
+	if !byKubernetes && !strings.HasSuffix(conflict.Field, ".caBundle") {
+		return
+	}
+	unstructured.RemoveNestedField(o.Object, strings.Split(conflict.Field, ".")[1:]...)
+	webhooks, _ := o.Object["webhooks"].([]any)
+	for _, item := range webhooks {
+		if hook, ok := item.(map[string]any); ok && conflict.Field == fmt.Sprintf(".webhooks[name=%q].clientConfig.caBundle", hook["name"]) {
+			unstructured.RemoveNestedField(hook, "clientConfig", "caBundle")
 		}
 	}
-	return len(conflicts) > 0
-}
-
-func autoscaled(c metav1.StatusCause) bool { return c.Field == ".spec.replicas" && byController(c) }
-
-func byController(c metav1.StatusCause) bool {
-	return strings.Contains(c.Message, `"kube-controller-manager"`) || strings.Contains(c.Message, `"clusterrole-aggregation-controller"`)
 }

@@ -22,8 +22,8 @@ const (
 	// DigestLabel marks the records of a release as Skerry's, and says what each
 	// was made from.
 	DigestLabel = "skerry.dev/digest"
-	// sealAnnotation holds the seal of the objects as they were last applied.
-	sealAnnotation = "skerry.dev/seal"
+	// fieldsDigestAnnotation holds the fieldsDigest of the objects as they were last applied.
+	fieldsDigestAnnotation = "skerry.dev/seal"
 
 	// keptRevisions is how many records a release keeps.
 	keptRevisions = 3
@@ -35,11 +35,11 @@ const (
 
 // A record is the outside of the Secret in which Helm keeps one revision.
 type record struct {
-	key          client.ObjectKey
-	version      string // Changes with the Secret.
-	revision     int
-	status       common.Status
-	digest, seal string
+	key                  client.ObjectKey
+	version              string // Changes with the Secret.
+	revision             int
+	status               common.Status
+	digest, fieldsDigest string
 }
 
 // A history is a release's records, oldest first.
@@ -73,12 +73,12 @@ func (c Cluster) history(ctx context.Context, r Release) (history, error) {
 	for i, secret := range list.Items {
 		revision, _ := strconv.Atoi(secret.Labels["version"])
 		records[i] = record{
-			key:      client.ObjectKeyFromObject(&secret),
-			version:  string(secret.UID) + "/" + secret.ResourceVersion,
-			revision: revision,
-			status:   common.Status(secret.Labels["status"]),
-			digest:   secret.Labels[DigestLabel],
-			seal:     secret.Annotations[sealAnnotation],
+			key:          client.ObjectKeyFromObject(&secret),
+			version:      string(secret.UID) + "/" + secret.ResourceVersion,
+			revision:     revision,
+			status:       common.Status(secret.Labels["status"]),
+			digest:       secret.Labels[DigestLabel],
+			fieldsDigest: secret.Annotations[fieldsDigestAnnotation],
 		}
 	}
 	slices.SortFunc(records, func(a, b record) int { return cmp.Compare(a.revision, b.revision) })
@@ -156,7 +156,7 @@ func describe(unknownValues []string) string {
 	if len(unknownValues) == 0 {
 		return ""
 	}
-	list, _ := json.Marshal(unknownValues) //nolint:errchkjson // Strings always encode.
+	list, _ := json.Marshal(unknownValues)
 	return unknownPrefix + string(list)
 }
 

@@ -31,6 +31,8 @@ type session struct {
 
 	actions *action.Configuration
 	getter  *clientGetter
+	// deployed is true once this session has installed or upgraded the release.
+	deployed bool
 	// renderErr is why our part in rendering failed, without Helm's wrapping.
 	renderErr error
 }
@@ -91,7 +93,7 @@ func (s *session) configure(ctx context.Context, config *rest.Config) (err error
 // boundTransport ends every request, streams too, when done ends.
 type boundTransport struct {
 	next http.RoundTripper
-	done context.Context //nolint:containedctx // It stands in for the context that Helm does not pass.
+	done context.Context
 }
 
 func (t boundTransport) RoundTrip(req *http.Request) (*http.Response, error) {

@@ -65,7 +65,7 @@ func (c Cluster) Inspect(ctx context.Context, want Release) (Status, error) {
 	}
 	status.Chart, status.AppVersion, status.UnknownValues = summary.chart, summary.appVersion, summary.unknownValues
 
-	var seen seal
+	var seen fieldsDigest
 	for _, ref := range summary.objects {
 		live, err := c.read(ctx, ref, want.Namespace)
 		if err != nil {
@@ -74,7 +74,7 @@ func (c Cluster) Inspect(ctx context.Context, want Release) (Status, error) {
 		seen.add(ref, live)
 		status.Health.add(live)
 	}
-	if seen.String() != records.last().seal {
+	if seen.String() != records.last().fieldsDigest {
 		status.State = Drifted
 	}
 	return status, nil
@@ -86,7 +86,7 @@ func (c Cluster) Exists(ctx context.Context, r Release) (bool, error) {
 	return records.last().digest != "", err
 }
 
-// classify judges by the records alone, so it cannot tell Drifted from InSync.
+// classify reads the records alone, so it cannot tell Drifted from InSync.
 func classify(records history, want Release) State {
 	last := records.last()
 	switch {

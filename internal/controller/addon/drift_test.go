@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -33,5 +34,28 @@ func TestAnAutoscaledWorkloadIsRepairedAndKeepsItsSize(t *testing.T) {
 		if *web.Spec.Replicas != 5 {
 			t.Errorf("after the label was set to %s, it has %d replicas", tier, *web.Spec.Replicas)
 		}
+	}
+}
+
+func TestDamageBesideAnInjectedCABundleIsRepaired(t *testing.T) {
+	tm := newTeam(t)
+	a := tm.addon("app", manifests(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration,
+  metadata: {name: injected, labels: {tier: gold}},
+  webhooks: [{name: a.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {url: "https://127.0.0.1:1", caBundle: b2xk}}]}`))
+	tm.await(a, infra.AddonReady, "")
+	hooks := &admissionv1.ValidatingWebhookConfiguration{}
+	hooks.Name = "injected"
+	damage := `[{"op": "replace", "path": "/webhooks/0/clientConfig/caBundle", "value": "bmV3"}, {"op": "remove", "path": "/metadata/labels/tier"}]`
+	tm.must(kube.Patch(t.Context(), hooks, client.RawPatch(types.JSONPatchType, []byte(damage))))
+
+	tm.poke(a)
+	tm.eventually(func() error {
+		if err := kube.Get(t.Context(), client.ObjectKeyFromObject(hooks), hooks); err != nil || hooks.Labels["tier"] == "gold" {
+			return err
+		}
+		return fmt.Errorf("the labels are %v", hooks.Labels)
+	})
+	if bundle := string(hooks.Webhooks[0].ClientConfig.CABundle); bundle != "new" {
+		t.Errorf("the CA bundle is %q, want the injected one", bundle)
 	}
 }
