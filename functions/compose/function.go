@@ -4,12 +4,15 @@
 package compose
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"time"
 
 	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
 	"github.com/crossplane/function-sdk-go/response"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
 )
 
@@ -89,16 +92,20 @@ func desired(earlier *fnv1.State, in *Input, out Outcome) (*fnv1.State, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot encode the status: %w", err)
 	}
-	state := &fnv1.State{
-		Composite: &fnv1.Resource{
-			Resource: &structpb.Struct{Fields: map[string]*structpb.Value{"status": status}},
-			Ready:    readiness(out.Ready),
-		},
-		Resources: make(map[string]*fnv1.Resource, len(out.Children)),
-	}
+	composite := cmp.Or(proto.CloneOf(earlier.GetComposite()), &fnv1.Resource{})
+	members := fields{}
+	maps.Copy(members, composite.GetResource().GetFields())
+	merged := fields{}
+	maps.Copy(merged, members["status"].GetStructValue().GetFields())
+	maps.Copy(merged, status.GetStructValue().GetFields())
+	members["status"] = structValue(merged)
+	composite.Resource = &structpb.Struct{Fields: members}
+	composite.Ready = readiness(out.Ready && composite.GetReady() != fnv1.Ready_READY_FALSE)
+
+	state := &fnv1.State{Composite: composite, Resources: make(map[string]*fnv1.Resource, len(out.Children))}
 	for key, resource := range earlier.GetResources() {
 		state.Resources[key] = resource
-		if resource.GetReady() != fnv1.Ready_READY_TRUE && out.Ready {
+		if resource.GetReady() != fnv1.Ready_READY_TRUE && composite.Ready == fnv1.Ready_READY_TRUE {
 			state.Composite.Ready = fnv1.Ready_READY_UNSPECIFIED
 		}
 	}
