@@ -107,6 +107,9 @@ func (c *cluster) children() (children []compose.Child, warnings []string, refus
 	if warning := c.Catalog.DeprecationWarning(c.minor()); warning != "" {
 		plan.Warnings = append(plan.Warnings, warning)
 	}
+	if warning := c.podRangeWarning(controlPlane.Network.PodCIDR); warning != "" {
+		plan.Warnings = append(plan.Warnings, warning)
+	}
 	return children, plan.Warnings, errors.Join(append(refusals, err)...)
 }
 

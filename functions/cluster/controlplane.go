@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -63,6 +64,19 @@ func (c *cluster) controlPlane(release string) infra.ControlPlaneParameters {
 		p.IngressHosts = ingress.Hosts
 	}
 	return p
+}
+
+// podRangeWarning warns of more nodes than the pod range has subnets for. Each takes a /24.
+func (c *cluster) podRangeWarning(podCIDR string) string {
+	var most int32
+	for _, group := range c.spec.NodeGroups {
+		most += group.MaxReplicas
+	}
+	pods, err := netip.ParsePrefix(podCIDR)
+	if room := int32(1) << max(24-pods.Bits(), 0); err == nil && pods.Addr().Is4() && most > room {
+		return fmt.Sprintf("the node groups may grow to %d nodes, but the pod range %s holds %d and cannot change: lower their maxReplicas", most, podCIDR, room)
+	}
+	return ""
 }
 
 func (c *cluster) host() string {

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
-
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
 	"github.com/skerry-dev/skerry/functions/compose"
@@ -69,8 +67,7 @@ func (c *cluster) reportControlPlane(r *Report, progress v1alpha1.Progress, obse
 	r.Pending = append(r.Pending, prefixed("control plane", c.running.Pending)...)
 	r.Warnings = append(r.Warnings, c.running.Warnings...)
 	for _, condition := range observed.Conditions() {
-		kind := xpv2.ConditionType(condition.Type)
-		if (kind == infra.TypeHostsOwned || kind == infra.TypeTunnel) && condition.Status == "False" {
+		if condition.Type == string(infra.TypeHostsOwned) && condition.Status == "False" {
 			r.Warnings = append(r.Warnings, condition.Message)
 		}
 	}

@@ -96,3 +96,23 @@ func TestASleepingClusterIsReadyWithoutItsAddons(t *testing.T) {
 		}
 	}
 }
+
+func TestMoreNodesThanThePodRangeHoldsGetAWarning(t *testing.T) {
+	const spec = "spec: {nodeGroups: {md0: {maxReplicas: 10}, big: {maxReplicas: 990}}}"
+	w := newWorld(t, spec)
+	w.Converge()
+	w.Expect(w.Composite, "status.warnings", "null")
+
+	w = newWorld(t, spec)
+	w.Patch(w.Catalog, "spec: {network: {podCIDR: 10.243.0.0/16}}")
+	w.Converge()
+	w.Expect(w.Composite, "status.warnings", "['the node groups may grow to 1000 nodes, but the pod range 10.243.0.0/16 holds 256 and cannot change: lower their maxReplicas']")
+}
+
+func TestABrokenTunnelGivesOneWarning(t *testing.T) {
+	w := newWorld(t, "{}")
+	w.Converge()
+	w.Patch(w.Children[controlPlane], "status: {atProvider: {warnings: [no tunnel]}, conditions: [{type: Tunnel, status: 'False', reason: Broken, message: no tunnel}]}")
+	w.Reconcile()
+	w.Expect(w.Composite, "status.warnings", "[no tunnel]")
+}
