@@ -32,6 +32,7 @@ func (b *Builder) GPUOperator(sharing *v1alpha1.NvidiaGPUOperator) *infra.AddonP
 	// GPU groups are often tainted, and their nodes are useless without these pods.
 	everywhere := []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 	v := Settings{
+		"operator.annotations":                      Evictable(),
 		"daemonsets.tolerations":                    everywhere,
 		"node-feature-discovery.worker.tolerations": everywhere,
 		"dcgmExporter.serviceMonitor.enabled":       false,

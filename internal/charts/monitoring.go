@@ -31,8 +31,9 @@ type origin struct {
 }
 
 type metricsAgentValues struct {
-	RemoteWrite []destination `json:"remoteWrite,omitempty"`
-	Config      struct {
+	PodAnnotations map[string]string `json:"podAnnotations"`
+	RemoteWrite    []destination     `json:"remoteWrite,omitempty"`
+	Config         struct {
 		Global struct {
 			Labels origin `json:"external_labels"`
 		} `json:"global"`
@@ -62,7 +63,7 @@ func (b *Builder) monitoring(c Cluster) {
 	add(nodeExporter, nil)
 
 	from := origin{Cluster: c.Name, Tenant: c.Namespace}
-	metrics := metricsAgentValues{RemoteWrite: c.destinations(b.Catalog.Monitoring.MetricsURL)}
+	metrics := metricsAgentValues{PodAnnotations: Evictable(), RemoteWrite: c.destinations(b.Catalog.Monitoring.MetricsURL)}
 	metrics.Config.Global.Labels = from
 	if metrics.RemoteWrite != nil || hasList(overrides[metricsAgent], "remoteWrite") {
 		add(metricsAgent, metrics)

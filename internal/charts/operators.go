@@ -23,8 +23,15 @@ func (b *Builder) AfterNetwork() []string {
 	return []string{cilium, CoreDNS}
 }
 
+// Evictable are pod annotations for an addon whose local volumes hold nothing
+// of value. Without them, its pod would keep an idle node from being removed.
+func Evictable() map[string]string {
+	return map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "true"}
+}
+
 type metricsServerValues struct {
-	Args []string `json:"args"`
+	Args           []string          `json:"args"`
+	PodAnnotations map[string]string `json:"podAnnotations"`
 }
 
 type vpaPart struct {
@@ -42,7 +49,7 @@ func (b *Builder) verticalPodAutoscaler(want v1alpha1.Overrides) {
 	var metrics []string
 	if !b.Hosted {
 		// Kubelets that kubeadm joins sign their own serving certificates.
-		b.Chart(kubeSystem, metricsServer, metricsServerValues{Args: []string{"--kubelet-insecure-tls"}}, b.AfterNetwork()...)
+		b.Chart(kubeSystem, metricsServer, metricsServerValues{Args: []string{"--kubelet-insecure-tls"}, PodAnnotations: Evictable()}, b.AfterNetwork()...)
 		metrics = []string{metricsServer}
 	}
 
@@ -61,10 +68,10 @@ func (b *Builder) CertManager() *infra.AddonParameters {
 	return b.Chart(CertManager, CertManager, certManagerValues{CRDs: Toggle{Enabled: true}}, b.AfterNetwork()...)
 }
 
-type fluxValues struct {
-	InstallCRDs bool `json:"installCRDs"`
-}
-
 func (b *Builder) flux(want v1alpha1.Overrides) {
-	b.Chart("flux-system", flux, fluxValues{InstallCRDs: true}, b.AfterNetwork()...).ValuesOverride = want.ValuesOverride
+	v := Settings{"installCRDs": true}
+	for _, controller := range []string{"helm", "imageAutomation", "imageReflection", "kustomize", "notification", "source"} {
+		v[controller+"Controller.annotations"] = Evictable()
+	}
+	b.Chart("flux-system", flux, v, b.AfterNetwork()...).ValuesOverride = want.ValuesOverride
 }

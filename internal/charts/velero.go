@@ -38,6 +38,7 @@ type veleroValues struct {
 		Locations  []backupLocation `json:"backupStorageLocation,omitempty"`
 		FileBackup bool             `json:"defaultVolumesToFsBackup"`
 	} `json:"configuration,omitzero"`
+	PodAnnotations  map[string]string  `json:"podAnnotations"`
 	Plugins         []corev1.Container `json:"initContainers,omitempty"`
 	DeployNodeAgent bool               `json:"deployNodeAgent"`
 	NodeAgent       struct {
@@ -51,7 +52,7 @@ func (b *Builder) velero(c Cluster) {
 	override := values.Unwrap(b.override(velero, raw), velero)
 	configuration, _ := override["configuration"].(values.Values)
 
-	var v veleroValues
+	v := veleroValues{PodAnnotations: Evictable()}
 	var secrets []infra.AddonSecret
 	switch store := b.Catalog.Backups; {
 	case hasList(configuration, "backupStorageLocation"):

@@ -28,6 +28,10 @@ var readyField = map[string]string{
 	"DaemonSet.apps":   "numberReady",
 }
 
+// perNode are the GPU Operator's kinds that are unready until every GPU node has
+// its driver. The node's group reports one that never gets it.
+var perNode = map[string]bool{"ClusterPolicy.nvidia.com": true, "NVIDIADriver.nvidia.com": true}
+
 // hasHealth is true of workloads and custom resources. It leaves out claims and
 // Services, which may rightly wait for a first pod or an address.
 func hasHealth(kind schema.GroupKind) bool {
@@ -46,8 +50,8 @@ func (h *Health) add(live client.Object) {
 	// Without kstatus's counts, which would rewrite the Addon's status pod by pod.
 	name := manifest.Name(o)
 	h.Unready = cmp.Or(h.Unready, name)
-	field := readyField[o.GroupVersionKind().GroupKind().String()]
-	if ready, _, _ := unstructured.NestedInt64(o.Object, "status", field); ready == 0 {
+	kind := o.GroupVersionKind().GroupKind().String()
+	if ready, _, _ := unstructured.NestedInt64(o.Object, "status", readyField[kind]); ready == 0 && !perNode[kind] {
 		h.Down = cmp.Or(h.Down, name)
 	}
 }

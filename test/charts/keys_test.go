@@ -112,14 +112,14 @@ type schema struct {
 }
 
 // unknownKeys does not look into lists, nor into maps that take any key: a node
-// selector, or one that is empty by default.
+// selector, annotations, or one that is empty by default.
 func unknownKeys(prefix string, ours, known values.Values, declared schema) []string {
 	var found []string
 	for key, value := range ours {
 		model, hasDefault := known[key]
 		property, hasSchema := declared.Properties[key]
 		child, _ := value.(values.Values)
-		if fields, _ := model.(values.Values); len(fields) > 0 && key != "nodeSelector" {
+		if fields, _ := model.(values.Values); len(fields) > 0 && key != "nodeSelector" && key != "annotations" {
 			found = append(found, unknownKeys(prefix+key+".", child, fields, property)...)
 		} else if !hasDefault && !hasSchema {
 			found = append(found, prefix+key)

@@ -69,7 +69,7 @@ func (s *stack) postgreSQL(*Component) {
 	want := s.spec.PostgreSQL
 	place := s.placement(want.MLPlacement)
 
-	settings := charts.Settings{}
+	settings := charts.Settings{"podAnnotations": charts.Evictable()}
 	place.pods(settings, "")
 	// The operator also runs its own image in each instance's pod.
 	s.Mirror(settings, map[string]string{"image.repository": "ghcr.io/cloudnative-pg/cloudnative-pg"})
