@@ -1,4 +1,4 @@
-// Package doctor finds out whether a host can run Skerry, and what to mend.
+// Package doctor finds out whether a host can run Skerry, and what to fix.
 // It changes nothing.
 package doctor
 
@@ -63,6 +63,7 @@ var checks = []struct {
 	{"GPUs", checkGPUs},
 	{"CDI", checkCDI},
 	{"Storage", checkStorage},
+	{"Cilium", checkCilium},
 	{"Ingress", checkIngress},
 	{"Addresses", checkAddresses},
 }

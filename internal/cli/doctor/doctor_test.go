@@ -5,13 +5,18 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skerry-dev/skerry/internal/cli/doctor"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/kube"
 	"github.com/skerry-dev/skerry/internal/host"
 	"github.com/skerry-dev/skerry/internal/safeyaml"
 	"github.com/skerry-dev/skerry/test/apiserver"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 const faults = `
@@ -86,6 +91,46 @@ func TestEachFaultIsNamedWithARemedy(t *testing.T) {
 	expect(t, doctor.Examine(t.Context(), connect(t, stranger)), []doctor.Finding{
 		{Subject: "Kamaji", Level: doctor.Skipped},
 		{Subject: "Addresses", Level: doctor.Skipped},
+	})
+}
+
+const subtleFaults = `
+{apiVersion: v1, kind: ConfigMap, metadata: {name: cilium-config, namespace: default}, data: {kube-proxy-replacement: "true"}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: kamaji, namespace: default, labels: {app.kubernetes.io/name: kamaji}}
+spec:
+  selector: {matchLabels: {a: b}}
+  template: {metadata: {labels: {a: b}}, spec: {containers: [{name: manager, image: "clastix/kamaji:edge-26.2.4"}]}}
+---
+{apiVersion: kubevirt.io/v1, kind: KubeVirt, metadata: {name: kubevirt, namespace: default}, spec: {}}
+---
+{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: replicated}, provisioner: rancher.io/local-path}
+---
+{apiVersion: infra.skerry.dev/v1alpha1, kind: Catalog, metadata: {name: default}, spec: {ingress: {gateway: {name: edge, namespace: default}}}}
+`
+
+func TestWhatWouldFailOnTheFirstDayIsFound(t *testing.T) {
+	admin := connect(t, apiserver.Start(t, apiserver.Host).Config)
+	must.Succeed(t, kube.ApplyYAML(t.Context(), admin, subtleFaults))
+	patch := func(body string) client.Patch { return client.RawPatch(types.MergePatchType, []byte(body)) }
+	kubevirt := &virtv1.KubeVirt{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "kubevirt"}}
+	must.Succeed(t, admin.Status().Patch(t.Context(), kubevirt, patch(`{"status": {"observedKubeVirtVersion": "v1.7.2"}}`)))
+	expect(t, doctor.Examine(t.Context(), admin), []doctor.Finding{
+		{Subject: "Cilium", Level: doctor.Failed, Message: "no VM reaches its API"},
+		{Subject: "Kamaji", Level: doctor.Failed, Message: "Kamaji is edge-26.2.4"},
+		{Subject: "KubeVirt", Level: doctor.Warning, Message: "v1.7.2 does not resize"},
+		{Subject: "Storage", Level: doctor.Warning, Message: "local to a node"},
+		{Subject: "Storage", Level: doctor.Warning, Message: "knows no access mode"},
+		{Subject: "Ingress", Level: doctor.Failed, Message: "does not serve TLSRoute"},
+	})
+
+	must.Succeed(t, kube.ApplyYAML(t.Context(), admin, strings.NewReplacer(
+		`replacement: "true"`, `replacement: "true", bpf-lb-sock-hostns-only: "true"`, "edge-26.2.4", "26.5.2-edge").Replace(subtleFaults)))
+	expect(t, doctor.Examine(t.Context(), admin), []doctor.Finding{
+		{Subject: "Cilium", Level: doctor.OK},
+		{Subject: "Kamaji", Level: doctor.Failed, Message: "refuses the default version, v1.36"},
 	})
 }
 

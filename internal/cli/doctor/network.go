@@ -15,6 +15,9 @@ import (
 const passthroughFlag = "--enable-ssl-passthrough"
 
 func checkIngress(ctx context.Context, e *exam) (string, error) {
+	if gateway := e.site.Ingress.Gateway; gateway != nil {
+		return checkGateway(ctx, e, *gateway)
+	}
 	var classes networkingv1.IngressClassList
 	if err := e.List(ctx, &classes); err != nil {
 		return "", err
@@ -29,7 +32,7 @@ func checkIngress(ctx context.Context, e *exam) (string, error) {
 			missing = "there is no IngressClass " + name
 		}
 		e.note(Warning, missing+", so no public name reaches a tenant",
-			"install ingress-nginx with "+passthroughFlag+", and name its class in the Catalog's spec.ingress.className")
+			"name a Gateway in the Catalog's spec.ingress.gateway, or the class of an ingress-nginx with "+passthroughFlag+" in spec.ingress.className")
 		return "", nil
 	}
 

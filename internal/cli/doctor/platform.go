@@ -7,21 +7,16 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	virtv1 "kubevirt.io/api/core/v1"
-	cdiv1 "kubevirt.io/containerized-data-importer-api/pkg/apis/core/v1beta1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/host/gpu"
 	"github.com/skerry-dev/skerry/internal/host/kamaji"
 )
 
 const (
 	// defaultDataStore is the one that Kamaji's chart makes.
-	defaultDataStore    = "default"
-	defaultStorageClass = "replicated"
-	kvmDevice           = "devices.kubevirt.io/kvm"
+	defaultDataStore = "default"
+	kvmDevice        = "devices.kubevirt.io/kvm"
 )
 
 func checkKamaji(ctx context.Context, e *exam) (string, error) {
@@ -42,7 +37,7 @@ func checkKamaji(ctx context.Context, e *exam) (string, error) {
 	case !stores.Items[i].Status.Ready:
 		e.note(Failed, "the DataStore "+name+" is not ready", "see kubectl describe datastore "+name+", and check that Kamaji runs")
 	}
-	return "the DataStore " + name + " is ready", nil
+	return "the DataStore " + name + " is ready", checkKamajiVersion(ctx, e)
 }
 
 func checkKubeVirt(ctx context.Context, e *exam) (string, error) {
@@ -64,6 +59,7 @@ func checkKubeVirt(ctx context.Context, e *exam) (string, error) {
 		e.note(Warning, "no feature gate turns volume hotplug on, which tenants' volumes need",
 			"add HotplugVolumes to spec.configuration.developerConfiguration.featureGates, unless your KubeVirt has it on by default")
 	}
+	checkKubeVirtVersion(e, kubevirt.Status.ObservedKubeVirtVersion, developer.FeatureGates)
 	if network := config.NetworkConfiguration; network != nil && network.PermitBridgeInterfaceOnPodNetwork != nil && !*network.PermitBridgeInterfaceOnPodNetwork {
 		e.note(Failed, "VMs may not bridge to the pod network", "set spec.configuration.network.permitBridgeInterfaceOnPodNetwork to true")
 	}
@@ -91,34 +87,4 @@ func checkGPUs(ctx context.Context, e *exam) (string, error) {
 		e.note(Warning, "a cluster asks for a model that no node offers", line)
 	}
 	return "every model that clusters ask for is offered", err
-}
-
-func checkCDI(ctx context.Context, e *exam) (string, error) {
-	err := e.List(ctx, &cdiv1.DataVolumeList{}, client.Limit(1))
-	if absent(err) {
-		e.note(Warning, "CDI is not installed, so tenants get no persistent volumes", "install KubeVirt's Containerized Data Importer")
-		return "", nil
-	}
-	return "DataVolumes are served", err
-}
-
-func checkStorage(ctx context.Context, e *exam) (string, error) {
-	var controlPlanes infra.ControlPlaneList
-	if err := e.List(ctx, &controlPlanes); err != nil && !absent(err) {
-		return "", err
-	}
-	wanted := []string{defaultStorageClass}
-	for _, cp := range controlPlanes.Items {
-		if class := cp.Spec.ForProvider.StorageClass; class != "" && !slices.Contains(wanted, class) {
-			wanted = append(wanted, class)
-		}
-	}
-	for _, class := range wanted {
-		if err := e.Get(ctx, client.ObjectKey{Name: class}, &storagev1.StorageClass{}); absent(err) {
-			e.note(Warning, "there is no StorageClass "+class+", so clusters that use it get no volumes", "create it, or have teams set spec.storageClass")
-		} else if err != nil {
-			return "", err
-		}
-	}
-	return "the default class, and every class that a cluster names, exists", nil
 }

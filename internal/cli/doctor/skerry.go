@@ -13,7 +13,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/version"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
@@ -24,8 +23,6 @@ const (
 	installChart = "install the Helm chart cluster/charts/skerry into Crossplane's namespace"
 	packagesAPI  = "pkg.crossplane.io/v1"
 )
-
-var oldestCrossplane = version.MustParseGeneric("2.4.0")
 
 func (e *exam) listKind(ctx context.Context, apiVersion, kind string) ([]unstructured.Unstructured, error) {
 	list := &unstructured.UnstructuredList{}
@@ -48,9 +45,8 @@ func checkCrossplane(ctx context.Context, e *exam) (string, error) {
 		return "its kinds are served; it runs from no Deployment here", err
 	}
 	core := cores.Items[0]
-	image, _, _ := strings.Cut(core.Spec.Template.Spec.Containers[0].Image, "@")
-	running := image[strings.LastIndex(image, ":")+1:]
-	if v, err := version.ParseGeneric(running); err == nil && v.LessThan(oldestCrossplane) {
+	running := imageTag(core)
+	if olderThan(running, oldestCrossplane) {
 		e.note(Failed, "Crossplane is "+running, remedy)
 	}
 	if core.Status.AvailableReplicas == 0 {
