@@ -26,6 +26,8 @@ const (
 
 	// LabelControlPlane holds the ControlPlane's name on the host.
 	LabelControlPlane = "skerry.dev/control-plane"
+	// LabelMadeFor holds the same on what the cloud provider and the CSI driver make for a tenant.
+	LabelMadeFor = "skerry.dev/made-for"
 	// LabelNodePool holds the NodePool's name on the host.
 	LabelNodePool = "skerry.dev/node-pool"
 	// LabelNodeGroup holds the name by which a team knows a pool.

@@ -8,6 +8,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/controller/controlplane"
 	"github.com/skerry-dev/skerry/internal/controller/gpudevice"
 	"github.com/skerry-dev/skerry/internal/controller/inuse"
+	"github.com/skerry-dev/skerry/internal/controller/loadbalancer"
 	"github.com/skerry-dev/skerry/internal/controller/nodepool"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
 	"github.com/skerry-dev/skerry/internal/controller/telemetry"
@@ -24,6 +25,7 @@ func controllers(settings Settings) []setup.Controller {
 		nodepool.Setup,
 		gpudevice.Setup,
 		autoscaler.Setup(),
+		loadbalancer.Setup,
 		telemetry.Setup,
 	}
 }

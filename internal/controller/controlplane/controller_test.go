@@ -117,6 +117,23 @@ func TestAHostNameHasOneOwnerAndPassesOnWhenFreed(t *testing.T) {
 	second.awaitPublished("https://api.shared.example.com:443", nil)
 }
 
+func TestAHostNameStaysClaimedUntilItsRouteIsGone(t *testing.T) {
+	t.Parallel()
+	ask := func(p *infra.ControlPlaneParameters) { p.Host = "api.lingers.example.com" }
+	first := create(t, ask)
+	first.boot()
+	first.awaitReady()
+	route := &networkingv1.Ingress{ObjectMeta: first.meta(partAPI)}
+	first.patch(route, `{"metadata": {"finalizers": ["example.com/slow"]}}`)
+	first.edit(`{"host": null}`)
+	first.settle(func(tcp *kamaji.TenantControlPlane) bool { return len(tcp.Spec.NetworkProfile.CertSANs) == 0 })
+
+	second := create(t, ask)
+	second.await(infra.TypeHostsOwned, corev1.ConditionFalse, first.namespace)
+	first.patch(route, `{"metadata": {"finalizers": null}}`)
+	second.await(infra.TypeHostsOwned, corev1.ConditionTrue, "")
+}
+
 func TestTheHostsOwnNamesAndSecretsAreLeftAlone(t *testing.T) {
 	t.Parallel()
 	f := create(t, func(p *infra.ControlPlaneParameters) { p.KubeconfigSecrets = nil })

@@ -21,6 +21,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/host/claims"
 	"github.com/skerry-dev/skerry/internal/host/kamaji"
+	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/internal/scope"
 )
 
@@ -158,7 +159,7 @@ func (e *external) releaseVolumes(ctx context.Context, cp scope.ControlPlane, vo
 		return remove(ctx, e.host.Live, volumes...)
 	}
 	p := placeOf(cp)
-	relabel := fmt.Appendf(nil, `{"metadata":{"labels":{%q:null,%q:%q}}}`, labelMadeFor, LabelRetainedFrom, p.name)
+	relabel := fmt.Appendf(nil, `{"metadata":{"labels":{%q:null,%q:%q}}}`, names.LabelMadeFor, LabelRetainedFrom, p.name)
 	for _, volume := range volumes {
 		claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: p.namespace, Name: volume.GetName()}}
 		for _, object := range []client.Object{claim, volume} {

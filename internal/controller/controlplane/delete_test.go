@@ -11,11 +11,12 @@ import (
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/host/claims"
 	"github.com/skerry-dev/skerry/internal/host/kamaji"
+	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/test/must"
 )
 
 func (f *fixture) volume(name, madeFor string) client.Object {
-	return f.apply(fmt.Sprintf(`{apiVersion: cdi.kubevirt.io/v1beta1, kind: DataVolume, metadata: {name: %s, labels: {%s: %s}}, spec: {}}`, name, labelMadeFor, madeFor))
+	return f.apply(fmt.Sprintf(`{apiVersion: cdi.kubevirt.io/v1beta1, kind: DataVolume, metadata: {name: %s, labels: {%s: %s}}, spec: {}}`, name, names.LabelMadeFor, madeFor))
 }
 
 func TestDeletionWaitsForPoolsAndThenLeavesNothing(t *testing.T) {
@@ -28,7 +29,7 @@ func TestDeletionWaitsForPoolsAndThenLeavesNothing(t *testing.T) {
 	pool := f.apply(`{apiVersion: infra.m.skerry.dev/v1alpha1, kind: NodePool, metadata: {name: md0},
 	  spec: {forProvider: {controlPlane: demo, version: v1.32.12, image: node, size: {cpu: 1, memory: 1Gi}}}}`)
 	volume, neighbours := f.volume("ours", f.name), f.volume("theirs", f.name+"2")
-	balancer := f.apply(fmt.Sprintf(`{apiVersion: v1, kind: Service, metadata: {name: lb, labels: {%s: %s}}, spec: {ports: [{port: 80}]}}`, labelMadeFor, f.name))
+	balancer := f.apply(fmt.Sprintf(`{apiVersion: v1, kind: Service, metadata: {name: lb, labels: {%s: %s}}, spec: {ports: [{port: 80}]}}`, names.LabelMadeFor, f.name))
 	datastore := &corev1.Secret{ObjectMeta: f.named(kamaji.DataStoreSecret(f.name))}
 	datastore.Finalizers = []string{kamaji.FinalizerDataStoreSecret}
 	must.Succeed(t, kube.Create(t.Context(), datastore))

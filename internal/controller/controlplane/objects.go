@@ -24,8 +24,6 @@ import (
 const (
 	// labelPart marks what this controller writes, and says what it is for.
 	labelPart = "skerry.dev/part"
-	// labelMadeFor marks what the helpers make on the tenant's behalf.
-	labelMadeFor = "skerry.dev/made-for"
 
 	partAPI           = "api"
 	partIngress       = "ingress"
@@ -77,7 +75,7 @@ func (p place) meta(part string) metav1.ObjectMeta {
 }
 
 func (p place) stamp() map[string]string {
-	return map[string]string{labelMadeFor: p.name}
+	return map[string]string{names.LabelMadeFor: p.name}
 }
 
 // A layout is everything that shapes a control plane's host objects.

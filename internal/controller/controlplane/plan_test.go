@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -142,4 +143,33 @@ func TestBackendsOutlastAnOutageOfTheAPIButNotTheirVMs(t *testing.T) {
 	if got := s.backends(); !slices.Equal(got, []netip.Addr{kept}) {
 		t.Errorf("backends = %v", got)
 	}
+}
+
+func TestAnIdleControlPlaneRequestsUnderOneCPUAndAnOldOneKeepsItsPods(t *testing.T) {
+	size := func(cpu string) *infra.Size {
+		return &infra.Size{CPU: resource.MustParse(cpu), Memory: resource.MustParse("1Gi")}
+	}
+	s := converged(t, func(p *infra.ControlPlaneParameters) {
+		p.Components = infra.ComponentSizes{APIServer: size("2"), ControllerManager: size("500m"), Scheduler: size("500m"), Konnectivity: size("500m")}
+	})
+	expect := func(milliCPU int64, kine bool) {
+		t.Helper()
+		run(t, s)
+		all := s.tcp.Spec.ControlPlane.Deployment.Resources
+		var sum int64
+		for _, r := range []*corev1.ResourceRequirements{all.APIServer, all.ControllerManager, all.Scheduler, s.tcp.Spec.Addons.Konnectivity.Server.Resources} {
+			sum += int64(s.spec.Replicas) * r.Requests.Cpu().MilliValue()
+		}
+		if sum != milliCPU || (all.Kine != nil) != kine {
+			t.Errorf("it requests %dm, want %dm; kine has %v", sum, milliCPU, all.Kine)
+		}
+	}
+	expect(700, true)
+
+	delete(s.tcp.Annotations, annotationCPUOvercommit)
+	s.record, s.spec.Host = recordOf(s.tcp), "forces.a.write"
+	s.claims.Granted = []string{s.spec.Host}
+	expect(7000, false)
+	s.spec.Maintenance.Refresh = "now"
+	expect(700, true)
 }

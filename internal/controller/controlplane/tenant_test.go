@@ -54,7 +54,11 @@ func TestTheTenantIsReachedAtItsOwnAddress(t *testing.T) {
 	awaitGrants("oidc:devs=view")
 	f.edit(`{"oidc": null}`)
 	awaitGrants()
-	f.settle(func(tcp *kamaji.TenantControlPlane) bool { return tcp.Spec.ControlPlane.Deployment.ExtraArgs == nil })
+	f.settle(func(tcp *kamaji.TenantControlPlane) bool { 
+		// Without an empty list, Kamaji would keep the flags.
+		extra := tcp.Spec.ControlPlane.Deployment.ExtraArgs
+		return extra != nil && len(extra.APIServer) == 0
+	})
 	f.await(xpv2.TypeReady, corev1.ConditionTrue, "")
 
 	// The label keeps it from being taken for one of the host's own.

@@ -115,12 +115,17 @@ func kubeletPatches() []JSONPatch {
 	return patches
 }
 
-func konnectivity(size *infra.Size, o Options) *Konnectivity {
+// KonnectivityVersion returns the tag of the tunnel's images for a Kubernetes version.
+func KonnectivityVersion(kubernetes string) string {
 	minor := uint(lastKonnectivityMinor)
-	if parsed, err := version.ParseGeneric(o.Version); err == nil {
+	if parsed, err := version.ParseGeneric(kubernetes); err == nil {
 		minor = min(minor, parsed.Minor())
 	}
-	tag := fmt.Sprintf("v0.%d.0", minor)
+	return fmt.Sprintf("v0.%d.0", minor)
+}
+
+func konnectivity(size *infra.Size, o Options) *Konnectivity {
+	tag := KonnectivityVersion(o.Version)
 	k := &Konnectivity{
 		Server: KonnectivityServer{Port: KonnectivityPort, Version: tag, Resources: requirements(size, o.CPUOvercommit)},
 		// A cluster whose nodes are all tainted needs its tunnel too.
