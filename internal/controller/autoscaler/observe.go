@@ -9,6 +9,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/labels"
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/host"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/node/workers"
 	"github.com/skerry-dev/skerry/internal/planner/autoscale"
 	"github.com/skerry-dev/skerry/internal/planner/gpushare"
 	"github.com/skerry-dev/skerry/internal/scope"
@@ -91,10 +93,15 @@ func (r *reconciler) observeGroups(ctx context.Context, c *cluster, controlPlane
 	if err != nil {
 		return err
 	}
+	hosts := &corev1.NodeList{}
+	if err := c.host.Shared.List(ctx, hosts, client.UnsafeDisableDeepCopy); err != nil {
+		return fmt.Errorf("cannot list the host's nodes: %w", err)
+	}
 	booting := c.bootingSince(nodes)
 	slices.SortFunc(pools, byName)
 	for _, pool := range slices.DeleteFunc(pools, func(p scope.NodePool) bool { return meta.WasDeleted(p) }) {
 		g := groupOf(pool, layout, choices.Nodes.ScaleDownAfter.Duration)
+		g.Labels = labels.Merge(workers.PoolOf(pool, "").NextTopology(hosts.Items), g.Labels)
 		g.BootingSince = booting[names.OnHost(pool)]
 		if c.pools[g.Name] != nil { // Pools made by hand may share a group's name.
 			g.Name += " (" + pool.GetName() + ")"

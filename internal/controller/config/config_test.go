@@ -60,7 +60,7 @@ func TestProviderConfigs(t *testing.T) {
 	t.Run("so do a cluster-scoped resource's config and Secret", func(t *testing.T) {
 		config := &clusterinfra.ProviderConfig{ObjectMeta: metav1.ObjectMeta{Name: "admins"}, Spec: specFor("admins")}
 		user := &clusterinfra.GPUDevice{ObjectMeta: metav1.ObjectMeta{Name: "user"}}
-		user.Parameters().Model = model
+		user.Spec.TargetNamespace, user.Parameters().Model = "default", model
 		user.SetProviderConfigReference(&xpv2.Reference{Name: config.Name})
 		f.outlivesItsUser(t, config, user, &clusterinfra.ProviderConfigUsage{})
 	})

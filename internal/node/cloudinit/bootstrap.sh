@@ -16,6 +16,10 @@ move_to_disk() {
 		echo "$target $1 none bind 0 0" >>/etc/fstab
 }
 
+# An unattended upgrade restarts containerd, and may install a kernel for which
+# the GPU driver was not built. Nodes are updated by being replaced.
+[ ! -d /etc/apt/apt.conf.d ] || echo 'APT::Periodic::Enable "0";' >/etc/apt/apt.conf.d/99-skerry
+
 begin disk
 mountpoint -q /var/lib/skerry || fail "the ephemeral disk is not mounted"
 systemctl stop kubelet containerd

@@ -73,17 +73,23 @@ func TestOnlyWhatNeedsANewVMMovesTheHash(t *testing.T) {
 	}
 }
 
-func TestAGPUVMGetsItsDevicesAndCannotBlockAHostDrain(t *testing.T) {
-	for fields, want := range map[string]struct {
-		gpus     int
-		strategy virtv1.EvictionStrategy
+func TestOnlyAVMWithoutGPUsMigratesAndOnlyWhereTheCatalogSaysSo(t *testing.T) {
+	for _, c := range []struct {
+		fields        string
+		liveMigration *bool
+		gpus          int
+		strategy      virtv1.EvictionStrategy
 	}{
-		"":                             {0, virtv1.EvictionStrategyLiveMigrateIfPossible},
-		"gpus: [{name: a}, {name: a}]": {2, virtv1.EvictionStrategyExternal},
+		{"", nil, 0, virtv1.EvictionStrategyExternal},
+		{"", new(false), 0, virtv1.EvictionStrategyExternal},
+		{"", new(true), 0, virtv1.EvictionStrategyLiveMigrateIfPossible},
+		{"gpus: [{name: a}, {name: a}]", new(true), 2, virtv1.EvictionStrategyExternal},
 	} {
-		spec := poolWith(t, fields).HostObjects()[0].(*virtv1.VirtualMachine).Spec.Template.Spec
-		if len(spec.Domain.Devices.GPUs) != want.gpus || *spec.EvictionStrategy != want.strategy {
-			t.Errorf("{%s} gives %v and %s, want %+v", fields, spec.Domain.Devices.GPUs, *spec.EvictionStrategy, want)
+		site := catalog.Defaults()
+		site.Nodes.LiveMigration = c.liveMigration
+		spec := poolWith(t, c.fields).HostObjects(site)[0].(*virtv1.VirtualMachine).Spec.Template.Spec
+		if len(spec.Domain.Devices.GPUs) != c.gpus || *spec.EvictionStrategy != c.strategy {
+			t.Errorf("got %v and %s, want %+v", spec.Domain.Devices.GPUs, *spec.EvictionStrategy, c)
 		}
 	}
 }
@@ -94,11 +100,11 @@ func TestALabelDroppedBeforeTheJoinDoesNotStay(t *testing.T) {
 	node.Labels = born.NodeLabels()
 
 	now := poolWith(t, "")
-	synced := now.SyncNode(node, born.Worker(1, rollout.Record{}).Registers)
+	synced := now.SyncNode(node, born.Worker(1, rollout.Record{}).Registers, nil)
 	if diff := cmp.Diff(now.NodeLabels(), synced.Labels); diff != "" || len(synced.Spec.Taints) > 0 {
 		t.Errorf("taints %v, labels (-want +got):\n%s", synced.Spec.Taints, diff)
 	}
-	if again := now.SyncNode(synced, ""); again != nil {
+	if again := now.SyncNode(synced, "", nil); again != nil {
 		t.Errorf("a synced node changes again, to %+v", again)
 	}
 }
@@ -119,7 +125,6 @@ func TestAGroupThatNoHostCanRunIsWarnedOf(t *testing.T) {
 
 func TestANodeIsDrainedFirstOnlyIfItsSuccessorFitsItsPlace(t *testing.T) {
 	hosts := *decode[[]corev1.Node](t, `[{metadata: {name: h}, status: {allocatable: {cpu: 8, memory: 16Gi, ephemeral-storage: 1Ti, nvidia.com/AD102GL_L40S: 2}}}]`)
-	vmi := decode[virtv1.VirtualMachineInstance](t, "status: {nodeName: h}")
 	vm := poolWith(t, l40s).Worker(1, rollout.Record{}).VirtualMachine()
 	for fields, want := range map[string]bool{
 		l40s + ", size: {cpu: 2, memory: 8Gi}":                                     true,
@@ -127,7 +132,7 @@ func TestANodeIsDrainedFirstOnlyIfItsSuccessorFitsItsPlace(t *testing.T) {
 		l40s + ", hostSelector: {rack: b}":                                         false,
 		"gpus: [{name: nvidia.com/AD102GL_L40S}, {name: nvidia.com/AD102GL_L40S}]": false,
 	} {
-		if p := poolWith(t, fields); p.makesRoom(vm, vmi, p.Footprint(), hosts) != want {
+		if p := poolWith(t, fields); p.makesRoom(vm, &hosts[0], p.Footprint()) != want {
 			t.Errorf("for {%s} it makes room: %t", fields, !want)
 		}
 	}

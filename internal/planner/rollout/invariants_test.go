@@ -46,13 +46,13 @@ func (w *world) checkRetire(v *vm, reason Reason) {
 	case Removed:
 		justified = w.pool.Mode == Remove
 	case Evacuated:
-		justified = v.Instance.Evacuating
+		justified = v.Instance.Evacuating || v.Instance.Migrating
 	case ScaledDown:
 		staying := w.count(func(v *vm) bool { return v.Retirement == nil && !v.Deleting })
 		justified = slices.Contains(w.pool.Unwanted, v.Name) || staying > w.pool.Replicas && (!v.works() || w.working() > w.pool.Replicas)
 	case Failed:
-		// A VM that only waits for room is given up only for a newer spec.
-		justified = !v.works() && (v.Instance.State != Queued || v.Revision != w.last.Report.Target)
+		// A VM that only waits for room is given up only for a newer spec. One that has lost its disks can never return.
+		justified = !v.works() && (v.Instance.State != Queued || v.restarted() || v.Revision != w.last.Report.Target)
 	case Replaced:
 		mayStart := !window.Windowed || window.Open || v.Refresh != window.Refresh || v.Revision.CA != offer.CA
 		justified = v.Revision != w.last.Report.Target && mayStart && (!v.works() || w.working() > w.floor())

@@ -14,7 +14,7 @@ const tick = 20 * time.Second
 
 var testTimeouts = Timeouts{
 	Token: 4 * time.Minute, Join: 3 * time.Minute, Startup: 3 * time.Minute, Unready: 2 * time.Minute,
-	Backoff: tick, Capacity: time.Minute, Detach: 2 * time.Minute, Evacuation: 4 * time.Minute,
+	Backoff: tick, Capacity: time.Minute, Detach: 2 * time.Minute, Evacuation: 4 * time.Minute, Migration: 5 * time.Minute,
 }
 
 // A fault is what keeps an instance from becoming a working node.
@@ -118,6 +118,7 @@ func (w *world) advance() {
 	for _, v := range slices.Clone(w.vms) {
 		before := v.Instance
 		switch {
+		case v.Instance.DownHost != "":
 		case v.Deleting:
 			w.vms = slices.DeleteFunc(w.vms, func(other *vm) bool { return other == v })
 			w.orphans = append(w.orphans, v.Name)
