@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
+	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
 )
 
@@ -41,7 +42,7 @@ func (c command) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	tag, err := name.NewTag(c.Registry+"/node:"+release.Version, name.StrictValidation)
+	tag, err := name.NewTag(catalog.NodeImage(c.Registry, release.Version), name.StrictValidation)
 	if err != nil {
 		return fmt.Errorf("cannot name the image: %w", err)
 	}

@@ -5,7 +5,7 @@
 #
 # PROGRAMS is a folder with kubelet and kubeadm. DISK is the qcow2 file to write.
 set -eu
-: "${SUITE:=trixie}" "${KERNEL:=linux-image-cloud-amd64}" "${ROOT_SIZE:=8G}" "${PACKAGES:=}" "${MIRRORS:=}"
+: "${SUITE:=trixie}" "${ROOT_SIZE:=8G}" "${PACKAGES:=}" "${MIRRORS:=}"
 export PATH="$PATH:/usr/sbin:/sbin"
 
 refuse() { echo "cannot build the node image: $*" >&2 && exit 1; }
@@ -22,6 +22,18 @@ work=$(mktemp -d)
 trap 'rm -rf --one-file-system "$work"' EXIT
 root=$work/root
 
+case $SUITE in
+noble | resolute)
+	# NVIDIA's driver container downloads the running kernel's headers. Ubuntu's
+	# archive keeps those of its generic kernel longer than those of its cloud kernels.
+	: "${KERNEL:=linux-image-virtual initramfs-tools}" "${MIRRORS:=$work/sources.list}"
+	for pocket in "$SUITE" "$SUITE-updates" "$SUITE-security"; do
+		echo "deb [signed-by=/usr/share/keyrings/ubuntu-archive-keyring.gpg] http://archive.ubuntu.com/ubuntu $pocket main universe"
+	done >"$work/sources.list"
+	;;
+*) : "${KERNEL:=linux-image-cloud-amd64}" ;;
+esac
+
 # Its own mount namespace, so that an interrupted build leaves no mount behind.
 # shellcheck disable=SC2016,SC2086
 unshare --mount mmdebstrap --mode=root --variant=apt \
@@ -30,6 +42,11 @@ unshare --mount mmdebstrap --mode=root --variant=apt \
 	--include="containerd runc iproute2 iptables conntrack ethtool $PACKAGES" \
 	--dpkgopt='path-exclude=/usr/share/man/*' --dpkgopt='path-exclude=/usr/share/locale/*/*' \
 	"$SUITE" "$root" $MIRRORS
+
+minor=$("$programs/kubelet" --version | cut -d. -f2)
+if [ "$minor" -ge 37 ] && chroot "$root" dpkg-query -W -f '${Version}' containerd | grep -q '^1\.'; then
+	refuse "Kubernetes v1.$minor needs containerd 2, which $SUITE lacks: choose another SUITE"
+fi
 
 cp -R "$here/root/." "$root"
 install -m 755 "$programs/kubelet" "$programs/kubeadm" "$root/usr/bin"
@@ -41,10 +58,11 @@ rm -f "$root"/etc/ssh/ssh_host_* "$root/etc/hostname" "$root/var/lib/dbus/machin
 : >"$root/etc/machine-id"
 
 # The serial console comes last, so it gets cloud-init's output, which Skerry reads.
+boot=$([ -L "$root/vmlinuz" ] || echo /boot)
 cat >"$root/boot/embedded.cfg" <<-END
 	set root=(hd0,msdos1)
-	linux /vmlinuz root=LABEL=root ro console=tty0 console=ttyS0,115200
-	initrd /initrd.img
+	linux $boot/vmlinuz root=LABEL=root ro console=tty0 console=ttyS0,115200
+	initrd $boot/initrd.img
 	boot
 END
 chroot "$root" grub-mkimage --format=i386-pc --prefix=/boot --config=/boot/embedded.cfg --output=/boot/core.img \

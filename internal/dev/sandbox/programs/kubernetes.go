@@ -26,6 +26,7 @@ var patches = map[string]string{
 	"v1.34": "v1.34.3",
 	"v1.35": "v1.35.4",
 	"v1.36": "v1.36.3",
+	"v1.37": "v1.37.2",
 }
 
 // kubernetesPrograms is what a folder must hold to count as a Release.
