@@ -17,7 +17,7 @@ func TestTheChartsReadEveryValueThatSkerrySets(t *testing.T) {
 	plan, err := charts.For(charts.Cluster{
 		Minor: defaults.DefaultVersion, Spec: &v1alpha1.KubernetesClusterSpec{},
 		Network: infra.Network{PodCIDR: defaults.Network.PodCIDR, ServiceCIDR: defaults.Network.ServiceCIDR},
-	}, &defaults)
+	}, &defaults.CatalogSpec)
 	must.Succeed(t, err)
 	checked := 0
 	for _, release := range plan.Releases {

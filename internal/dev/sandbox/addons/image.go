@@ -20,13 +20,13 @@ import (
 	"github.com/skerry-dev/skerry/internal/dev/xpkg"
 )
 
-// PublishImage pushes the image that the chart of this name runs, made of one static program.
-func PublishImage(ctx context.Context, name, program string) error {
+// PublishImage pushes an image, as repository:tag, that holds one static program under this name.
+func PublishImage(ctx context.Context, reference, name, program string) error {
 	image, err := imageOf(name, program)
 	if err != nil {
 		return fmt.Errorf("cannot make the image of %s: %w", name, err)
 	}
-	return xpkg.Push(control.Registry+"/addons/"+name+":built", []v1.Image{image}, remote.WithContext(ctx))
+	return xpkg.Push(control.Registry+"/"+reference, []v1.Image{image}, remote.WithContext(ctx))
 }
 
 // imageOf does not compress its layer, which would cost seconds here and again on every node.
@@ -41,7 +41,8 @@ func imageOf(name, program string) (v1.Image, error) {
 	_, writeErr := archive.Write(binary)
 	base := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
 	base, configErr := mutate.ConfigFile(base, &v1.ConfigFile{
-		OS: "linux", Architecture: runtime.GOARCH, RootFS: v1.RootFS{Type: "layers"}, Config: v1.Config{Entrypoint: []string{"/" + name}},
+		OS: "linux", Architecture: runtime.GOARCH, RootFS: v1.RootFS{Type: "layers"},
+		Config: v1.Config{Entrypoint: []string{"/" + name}, Env: []string{"PATH=/"}},
 	})
 	if err := errors.Join(headerErr, writeErr, archive.Close(), configErr); err != nil {
 		return nil, err

@@ -11,7 +11,6 @@ import (
 
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/kubevirt"
-	"github.com/skerry-dev/skerry/internal/dev/sandbox/supervisor"
 	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 )
 
@@ -51,9 +50,16 @@ func describe(w io.Writer, s *control.Sandbox) {
 	}
 	_, _ = fmt.Fprintf(w, "The sandbox is up, as process %d.\n", s.PID)
 	row("Crossplane", "real, with Skerry installed from its packages")
-	row("Kamaji", "a stand-in, with a real API server, controller manager and scheduler for each cluster")
-	row("KubeVirt", "a stand-in, with simulated hosts and GPUs")
-	if !slices.Contains(s.Without, supervisor.PartKubeVirt) {
+	kamaji, kubeVirt := "a stand-in, with a real API server, controller manager and scheduler for each cluster", "a stand-in"
+	if slices.Contains(s.Real, control.Kamaji) {
+		kamaji = "real, with its control planes as pods"
+	}
+	if slices.Contains(s.Real, control.KubeVirt) {
+		kubeVirt = "the real virt-api and virt-controller"
+	}
+	row("Kamaji", kamaji)
+	row("KubeVirt", kubeVirt+", with simulated hosts and GPUs")
+	if !slices.Contains(s.Without, control.KubeVirt) {
 		row("Machines", machines)
 	}
 	policies := "the host's NetworkPolicies are enforced on real machines, by kube-network-policies"
@@ -76,16 +82,16 @@ func (envCommand) Run(c *call) error {
 		return err
 	}
 	quote, kubectl := cloudinit.ShellQuote, c.dir.Run("bin", "kubectl")
-	script := fmt.Sprintf("#!/bin/sh\nunset NO_PROXY no_proxy\nHTTPS_PROXY=%s exec %s \"$@\"\n", quote(sandbox.Door), quote(sandbox.Kubectl))
+	script := fmt.Sprintf("#!/bin/sh\nunset NO_PROXY no_proxy\nHTTPS_PROXY=%s exec %s \"$@\"\n", quote(sandbox.ProxyURL), quote(sandbox.Kubectl))
 	if err := os.MkdirAll(filepath.Dir(kubectl), 0o700); err != nil {
 		return err
 	}
-	if err := os.WriteFile(kubectl, []byte(script), 0o700); err != nil { //nolint:gosec // It is a program.
+	if err := os.WriteFile(kubectl, []byte(script), 0o700); err != nil {
 		return err
 	}
 	c.printf("export KUBECONFIG=%s\n", quote(c.dir.Kubeconfig()))
 	c.printf("export SKERRY_SANDBOX=%s\n", quote(string(c.dir)))
-	c.printf("export SKERRY_SANDBOX_PROXY=%s\n", quote(sandbox.Door))
+	c.printf("export SKERRY_SANDBOX_PROXY=%s\n", quote(sandbox.ProxyURL))
 	c.printf("export PATH=%s:%s:\"$PATH\"\n", quote(filepath.Dir(kubectl)), quote(bin()))
 	return nil
 }

@@ -12,11 +12,13 @@ import (
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/crossplane"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/supervisor"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/upstream"
 )
 
 type upCommand struct {
 	Machines       string   `default:"auto" enum:"auto,real,simulated" help:"The kind of machine behind each VM: ${enum}. Real ones need root."`
 	Without        []string `enum:"kamaji,kubevirt,crossplane,policies,cozystack,ml,nova,ovh" env:"SKERRY_SANDBOX_WITHOUT" placeholder:"PART" help:"Leave out a stand-in, Crossplane with Skerry, the enforcement of NetworkPolicies, or an optional package: ${enum}."`
+	Real           []string `enum:"kamaji,kubevirt" env:"SKERRY_SANDBOX_REAL" placeholder:"PART" help:"Run the real programs in place of a stand-in: ${enum}."`
 	HostNode       bool     `help:"Join a real machine to the host, so that the host can run pods."`
 	Providers      int      `default:"1" help:"Replicas of the provider. Two or more elect a leader."`
 	ProviderFlag   []string `sep:"none" placeholder:"FLAG" help:"A further flag for the provider."`
@@ -47,7 +49,7 @@ func (u upCommand) start(c *call, progress io.Writer) (*control.Sandbox, error) 
 		return nil, err
 	}
 	return supervisor.Up(c.ctx, store, supervisor.Options{
-		Dir: c.dir, Machines: u.Machines, Without: u.Without, HostNode: u.HostNode, Lifeline: u.Lifeline, CrossplaneFlags: u.CrossplaneFlag,
+		Dir: c.dir, Machines: u.Machines, Without: u.Without, Real: u.Real, HostNode: u.HostNode, Lifeline: u.Lifeline, CrossplaneFlags: u.CrossplaneFlag,
 		Skerry: crossplane.Skerry{Source: store.Source, Bin: bin(), Without: u.Without, Providers: u.Providers, ProviderFlags: u.ProviderFlag},
 	}, progress)
 }
@@ -60,11 +62,16 @@ func bin() string {
 
 type fetchCommand struct {
 	Minors []string `arg:"" optional:"" help:"Kubernetes minors, such as v1.33."`
+	Real   []string `hidden:"" enum:"kamaji,kubevirt" env:"SKERRY_SANDBOX_REAL"`
 }
 
 func (f fetchCommand) Run(c *call) error {
 	store, err := programs.Open(c.err)
 	if err != nil {
+		return err
+	}
+	// A missing program is better found before Kubernetes has been compiled.
+	if _, err := upstream.Find(f.Real); err != nil {
 		return err
 	}
 	for _, minor := range f.Minors {

@@ -1,6 +1,6 @@
 // Package control reaches a running sandbox from outside its namespaces.
 //
-// The one way in is the door: an HTTP proxy on this machine's loopback, behind
+// The one way in is an HTTP proxy on this machine's loopback, behind
 // a password that only the sandbox's folder holds. It leads only inwards.
 package control
 
@@ -29,10 +29,19 @@ const (
 	API = "10.200.0.1:6443"
 	// Ingress is the host's ingress controller, on ports 80 and 443.
 	Ingress = "10.202.0.1"
+	// Gateway is free for a Gateway API controller. Every name under GatewayDomain resolves to it.
+	Gateway       = "10.202.255.1"
+	GatewayDomain = "gateway.test"
 	// ProviderMetrics is where the first provider serves /metrics.
 	ProviderMetrics = "127.0.0.1:9100"
 	// Supervisor answers what this package asks.
 	Supervisor = "127.0.0.1:9000"
+)
+
+// The parts that are stood in for, unless the sandbox is given their real programs.
+const (
+	Kamaji   = "kamaji"
+	KubeVirt = "kubevirt"
 )
 
 // ErrDown says that no sandbox runs in a folder.
@@ -52,7 +61,7 @@ func (d Dir) Run(below ...string) string {
 	return filepath.Join(append([]string{string(d), "run"}, below...)...)
 }
 
-// Kubeconfig is an admin's configuration for the host, through the door.
+// Kubeconfig is an admin's configuration for the host, through the proxy.
 func (d Dir) Kubeconfig() string { return d.Run("kubeconfig") }
 
 // Trusted holds the certificates of authorities that tenants' API servers trust.
@@ -71,8 +80,8 @@ type Sandbox struct {
 	Dir Dir `json:"dir"`
 	// PID is the supervisor's, as this machine counts.
 	PID int `json:"pid"`
-	// Door is the proxy's URL, with its password.
-	Door string `json:"door"`
+	// ProxyURL includes the proxy's password.
+	ProxyURL string `json:"proxyURL"`
 	// Machines is the kind that VMs get unless they ask: real or simulated.
 	Machines string `json:"machines"`
 	// NoRealMachines says why real machines cannot run here. It is empty if they can.
@@ -84,6 +93,8 @@ type Sandbox struct {
 	Kubectl  string   `json:"kubectl"`
 	// Without lists the parts that were switched off.
 	Without []string `json:"without,omitempty"`
+	// Real lists the parts whose real programs run.
+	Real []string `json:"real,omitempty"`
 	// RealCRDs is true if Kamaji's and KubeVirt's own schemas are served.
 	RealCRDs bool `json:"realCRDs"`
 }
@@ -113,8 +124,8 @@ func (s *Sandbox) Save() error {
 	return os.WriteFile(s.Dir.Run("sandbox.json"), data, 0o600)
 }
 
-// Proxy sends every request through the door.
-func (s *Sandbox) Proxy(*http.Request) (*url.URL, error) { return url.Parse(s.Door) }
+// Proxy sends every request through the sandbox's proxy.
+func (s *Sandbox) Proxy(*http.Request) (*url.URL, error) { return url.Parse(s.ProxyURL) }
 
 // Transport returns a transport whose requests start inside the sandbox.
 func (s *Sandbox) Transport() *http.Transport { return &http.Transport{Proxy: s.Proxy} }

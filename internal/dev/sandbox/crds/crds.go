@@ -7,13 +7,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	extclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
@@ -36,6 +37,32 @@ var kinds = []kind{
 	{"cdi.kubevirt.io", "v1beta1", "DataVolume", extv1.NamespaceScoped, true},
 }
 
+// storageProfile is only read, by `skerry doctor`, so its schema checks nothing of ours.
+var storageProfile = kind{"cdi.kubevirt.io", "v1beta1", "StorageProfile", extv1.ClusterScoped, false}
+
+// WatchedByKubeVirt returns the further kinds without which the real
+// virt-api and virt-controller do not start. They accept any field.
+func WatchedByKubeVirt() (crds []*extv1.CustomResourceDefinition) {
+	add := func(group, version string, scope extv1.ResourceScope, names ...string) {
+		for _, name := range names {
+			crds = append(crds, kind{group + "kubevirt.io", version, name, scope, true}.schemaless())
+		}
+	}
+	const vm = "VirtualMachine"
+	add("", "v1", extv1.NamespaceScoped, vm+"InstanceMigration", vm+"InstancePreset", vm+"InstanceReplicaSet")
+	add("backup.", "v1alpha1", extv1.NamespaceScoped, vm+"Backup", vm+"BackupTracker")
+	add("cdi.", "v1beta1", extv1.NamespaceScoped, "DataSource")
+	add("cdi.", "v1beta1", extv1.ClusterScoped, "CDI", "CDIConfig")
+	add("clone.", "v1beta1", extv1.NamespaceScoped, vm+"Clone")
+	add("export.", "v1beta1", extv1.NamespaceScoped, vm+"Export")
+	add("instancetype.", "v1beta1", extv1.NamespaceScoped, vm+"Instancetype", vm+"Preference")
+	add("instancetype.", "v1beta1", extv1.ClusterScoped, vm+"ClusterPreference")
+	add("migrations.", "v1alpha1", extv1.ClusterScoped, "MigrationPolicy")
+	add("pool.", "v1beta1", extv1.NamespaceScoped, vm+"Pool")
+	add("snapshot.", "v1beta1", extv1.NamespaceScoped, vm+"Snapshot", vm+"SnapshotContent", vm+"Restore")
+	return crds
+}
+
 // Upstream returns a definition for each kind: the real one from
 // $SKERRY_UPSTREAM/crds when that is set, else one that accepts any field.
 func Upstream() ([]*extv1.CustomResourceDefinition, error) {
@@ -51,7 +78,7 @@ func Upstream() ([]*extv1.CustomResourceDefinition, error) {
 			return nil, fmt.Errorf("cannot use SKERRY_UPSTREAM: %w", err)
 		}
 	}
-	return crds, nil
+	return append(crds, storageProfile.schemaless()), nil
 }
 
 // Read loads a definition without its descriptions. They are most of its size,
@@ -122,7 +149,10 @@ func Create(ctx context.Context, cfg *rest.Config, crds ...*extv1.CustomResource
 	return nil
 }
 
-func (k kind) plural() string { return strings.ToLower(k.name) + "s" }
+func (k kind) plural() string {
+	plural, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: k.name})
+	return plural.Resource
+}
 
 func (k kind) schemaless() *extv1.CustomResourceDefinition {
 	version := extv1.CustomResourceDefinitionVersion{

@@ -3,6 +3,7 @@ package kamaji
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -59,6 +60,9 @@ func shapeDeployment(tcp *api.TenantControlPlane, address, credentials string, d
 			Containers:                    containers(tcp, address),
 		},
 	}
+	if old := deployment.Spec.Template.Spec.Containers; wanted.ExtraArgs == nil && len(old) > 0 {
+		keepFlags(&template.Spec.Containers[apiServer], old[apiServer].Args)
+	}
 	addMetadata(&template, wanted.PodAdditionalMetadata)
 	addMetadata(deployment, wanted.AdditionalMetadata)
 	// The stored template has the server's defaults, so it cannot be compared.
@@ -69,6 +73,17 @@ func shapeDeployment(tcp *api.TenantControlPlane, address, credentials string, d
 	deployment.Spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{api.LabelName: tcp.Name}}
 	deployment.Spec.Strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{
 		MaxSurge: new(intstr.FromString("100%")), MaxUnavailable: new(intstr.FromInt32(0)),
+	}
+}
+
+// keepFlags carries over the flags that nothing sets any more. Kamaji drops
+// those only when extraArgs is present.
+func keepFlags(container *corev1.Container, old []string) {
+	for _, arg := range old {
+		flag, _, _ := strings.Cut(arg, "=")
+		if !slices.ContainsFunc(container.Args, func(set string) bool { return strings.HasPrefix(set, flag+"=") }) {
+			container.Args = append(container.Args, arg)
+		}
 	}
 }
 

@@ -38,17 +38,22 @@ func Erase(ctx context.Context, schema string) error {
 	if err != nil {
 		return err
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, EtcdURL+"/v3/kv/deleterange", bytes.NewReader(body))
+	return CallEtcd(ctx, EtcdURL+"/v3/kv/deleterange", body)
+}
+
+// CallEtcd posts JSON to a URL of an etcd's gateway.
+func CallEtcd(ctx context.Context, url string, body []byte) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
 	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
-		return fmt.Errorf("cannot erase schema %s: %w", schema, err)
+		return err
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		return fmt.Errorf("cannot erase schema %s: etcd says %s", schema, resp.Status)
+		return fmt.Errorf("%s answers %s", url, resp.Status)
 	}
 	return nil
 }

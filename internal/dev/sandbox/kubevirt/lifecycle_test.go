@@ -145,10 +145,9 @@ func TestASecretWithTheWrongKeyCrashesTheVM(test *testing.T) {
 
 func TestADrainMigratesWhatItCanAndWaitsForTheRest(test *testing.T) {
 	t := newTeam(test, Host{Name: "-old"})
-	movable, worker := t.start(t.worker("movable")), t.worker("external")
-	external := worker.VirtualMachine()
-	external.Spec.Template.Spec.EvictionStrategy = new(virtv1.EvictionStrategyExternal)
-	t.create(worker.Secret([]byte("#cloud-config\n"), ""), external)
+	worker := t.worker("movable")
+	worker.LiveMigration = true
+	movable, external := t.start(worker), t.start(t.worker("external"))
 	before := t.running(movable)
 	t.running(external)
 	t.create(Host{Name: t.namespace + "-new", Namespace: t.namespace}.Node())

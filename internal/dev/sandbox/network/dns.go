@@ -10,6 +10,8 @@ import (
 	"golang.org/x/net/dns/dnsmessage"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
 )
 
 // ServeDNS answers for the host's Services, and for the names that its ingress
@@ -65,6 +67,9 @@ func resolve(ctx context.Context, reader client.Reader, name string) netip.Addr 
 		if address := serviceAddress(ctx, reader, client.ObjectKey{Name: labels[0], Namespace: labels[1]}); address.IsValid() {
 			return address
 		}
+	}
+	if strings.HasSuffix(name, "."+control.GatewayDomain) {
+		return netip.MustParseAddr(control.Gateway)
 	}
 	if len(routesFor(ctx, reader, name)) > 0 {
 		return IngressAddress

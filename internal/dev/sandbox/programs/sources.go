@@ -17,15 +17,31 @@ import (
 )
 
 func (s *Store) fromConda(ctx context.Context, dir, patch string) error {
+	v := strings.TrimPrefix(patch, "v")
+	return s.condaInstall(ctx, dir, "kubernetes-server="+v, "kubernetes-client="+v)
+}
+
+func (s *Store) condaInstall(ctx context.Context, dir string, packages ...string) error {
 	micromamba, err := exec.LookPath("micromamba")
 	if err != nil {
 		return err
 	}
-	defer s.Announce("Fetching Kubernetes %s from conda-forge (once)", patch)()
-	v := strings.TrimPrefix(patch, "v")
-	_, err = output(exec.CommandContext(ctx, micromamba, "create", "--yes", "--quiet", "--prefix", dir,
-		"--channel", "conda-forge", "kubernetes-server="+v, "kubernetes-client="+v))
+	defer s.Announce("Fetching %s from conda-forge (once)", packages[0])()
+	_, err = output(exec.CommandContext(ctx, micromamba, append([]string{"create", "--yes", "--quiet", "--prefix", dir, "--channel", "conda-forge"}, packages...)...))
 	return err
+}
+
+// Traefik returns the path of that program: one on PATH, or conda-forge's.
+func (s *Store) Traefik(ctx context.Context) (string, error) {
+	const version = "3.7.1"
+	if path, err := exec.LookPath("traefik"); err == nil {
+		return path, nil
+	}
+	dir, err := s.once(ctx, "traefik-"+version, func(dir string) error { return s.condaInstall(ctx, dir, "traefik="+version) })
+	if err != nil {
+		return "", fmt.Errorf("cannot get Traefik: put version %s or later on PATH, or install micromamba: %w", version, err)
+	}
+	return filepath.Join(dir, "bin", "traefik"), nil
 }
 
 func (s *Store) fromReleases(ctx context.Context, dir, patch string) error {
@@ -49,7 +65,7 @@ func downloadChecked(ctx context.Context, url, path string) error {
 	if err := download(ctx, url+".sha256", &published); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o755) //nolint:gosec // It is a program.
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o755)
 	if err != nil {
 		return err
 	}

@@ -5,12 +5,15 @@ package programs
 import (
 	"bytes"
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -116,12 +119,17 @@ func (s *Store) Announce(format string, args ...any) (done func()) {
 	return func() { close(stop); <-stopped }
 }
 
-// Go runs the go command in dir, with the Makefile's flags so that all builds
-// share one cache. A tool's module may ask for a newer toolchain.
+// goEnv is also included by the Makefile, so that all builds share one cache.
+// The linker drops debug information, so the compiler need not write it.
+//
+//go:embed go.env
+var goEnv string
+
+// Go runs the go command in dir. A tool's module may ask for a newer toolchain.
 func Go(ctx context.Context, dir string, args ...string) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, "go", args...)
 	cmd.Dir = dir
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOFLAGS=-trimpath -buildvcs=false -gcflags=all=-dwarf=false", "GOTOOLCHAIN=auto", "GOWORK=off")
+	cmd.Env = slices.Concat(os.Environ(), strings.Split(strings.TrimSpace(goEnv), "\n"), []string{"GOTOOLCHAIN=auto", "GOWORK=off"})
 	return output(cmd)
 }
 

@@ -52,7 +52,7 @@ func (s *supervisor) writeCatalog(ctx context.Context) (err error) {
 		}
 	}
 	for name, program := range s.Addons {
-		if err := addons.PublishImage(ctx, name, program); err != nil {
+		if err := addons.PublishImage(ctx, "addons/"+name+":built", name, program); err != nil {
 			return err
 		}
 	}

@@ -12,12 +12,11 @@ import (
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/crossplane"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/upstream"
 )
 
-// The parts that can be switched off.
+// The parts that can be switched off, beside the stand-ins.
 const (
-	PartKamaji     = "kamaji"
-	PartKubeVirt   = "kubevirt"
 	PartCrossplane = "crossplane"
 	PartPolicies   = "policies"
 )
@@ -28,6 +27,8 @@ type Options struct {
 	// Machines is real, simulated, or auto for the best that can run.
 	Machines string
 	Without  []string
+	// Real lists the stand-ins that the real programs replace.
+	Real []string
 	// HostNode joins a real machine to the host, on which its own pods then run.
 	HostNode bool
 	// Lifeline ends the sandbox when standard input closes.
@@ -44,6 +45,7 @@ type config struct {
 	Etcd             string
 	Crossplane       string
 	CrossplaneModule string
+	Upstream         upstream.Programs
 	// Policies is the program that enforces NetworkPolicies, if they are to be.
 	Policies string
 	// Addons are the programs that pods on real machines run, by the name of their chart.
@@ -53,6 +55,8 @@ type config struct {
 }
 
 func (c config) has(part string) bool { return !slices.Contains(c.Without, part) }
+
+func (c config) isReal(part string) bool { return slices.Contains(c.Real, part) }
 
 // The files that the supervisor inherits.
 const (

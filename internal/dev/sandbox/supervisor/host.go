@@ -98,6 +98,6 @@ func (s *supervisor) writeKubeconfig() error {
 		return err
 	}
 	config := ca.Kubeconfig(name, "https://"+control.API, admin.User())
-	config.Clusters[name].ProxyURL = s.State.Door
+	config.Clusters[name].ProxyURL = s.State.ProxyURL
 	return clientcmd.WriteToFile(config, s.Dir.Kubeconfig())
 }

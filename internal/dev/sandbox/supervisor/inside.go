@@ -27,7 +27,7 @@ func (s *supervisor) enter() error {
 	if err := network.Setup(); err != nil {
 		return err
 	}
-	address, addressErr := url.Parse(s.State.Door)
+	address, addressErr := url.Parse(s.State.ProxyURL)
 	proxy, proxyErr := net.FileListener(os.NewFile(proxyFD, "proxy"))
 	images, imagesErr := net.Listen("tcp", control.Registry)
 	requests, requestsErr := net.Listen("tcp", control.Supervisor)

@@ -14,6 +14,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/kubevirt"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/machine"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/upstream"
 )
 
 // Fetch gets the third-party programs that every sandbox needs.
@@ -60,13 +61,23 @@ func (c *config) buildTools(ctx context.Context, store *programs.Store) (err err
 // prepare does all that needs this machine's network or settings.
 func prepare(ctx context.Context, store *programs.Store, o Options) (*config, error) {
 	c := &config{Options: o, State: control.Sandbox{
-		Dir: o.Dir, Without: o.Without, RealCRDs: os.Getenv("SKERRY_UPSTREAM") != "",
+		Dir: o.Dir, Without: o.Without, Real: o.Real, RealCRDs: os.Getenv("SKERRY_UPSTREAM") != "",
 	}}
 	if _, err := os.Stat(filepath.Join(o.Skerry.Bin, "provider")); err != nil && c.has(PartCrossplane) {
 		return nil, fmt.Errorf("cannot find Skerry's programs, run `make build`: %w", err)
 	}
+	var err error
+	if c.Upstream, err = upstream.Find(o.Real); err != nil {
+		return nil, err
+	}
 	if err := c.fetch(ctx, store); err != nil {
 		return nil, err
+	}
+	if c.isReal(control.Kamaji) {
+		c.HostNode = true // Its control planes are pods.
+		if c.Upstream.Konnectivity, err = store.Tool(ctx, programs.Konnectivity); err != nil {
+			return nil, err
+		}
 	}
 	for _, release := range c.Releases {
 		c.State.Versions, c.State.Kubectl = append(c.State.Versions, release.Version), release.Path("kubectl")

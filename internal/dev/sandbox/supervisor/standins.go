@@ -17,6 +17,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/network"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/pki"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/upstream"
 )
 
 // classes are those that a host's admin would have made.
@@ -32,6 +33,11 @@ apiVersion: storage.k8s.io/v1
 kind: StorageClass
 metadata: {name: replicated}
 provisioner: sandbox.skerry.dev/none
+---
+apiVersion: cdi.kubevirt.io/v1beta1
+kind: StorageProfile
+metadata: {name: replicated}
+status: {claimPropertySets: [{accessModes: [ReadWriteMany], volumeMode: Block}]}
 `
 
 func (s *supervisor) startStandIns(life, ctx context.Context) error {
@@ -52,15 +58,16 @@ func (s *supervisor) startStandIns(life, ctx context.Context) error {
 	if err := s.enforcePolicies(ctx, mgr); err != nil {
 		return err
 	}
-	if s.has(PartKamaji) {
+	if s.has(control.Kamaji) && !s.isReal(control.Kamaji) {
 		if err := kamaji.Setup(life, mgr, s.client, kamaji.Options{Dir: s.Dir.Run("tenants"), Trusted: s.Dir.Trusted(), Processes: s.processes, Releases: s.Releases}); err != nil {
 			return fmt.Errorf("cannot start the Kamaji stand-in: %w", err)
 		}
 	}
-	if s.has(PartKubeVirt) {
+	if s.has(control.KubeVirt) {
 		if err := kubevirt.Setup(life, mgr, s.client, kubevirt.Options{
 			Dir: s.Dir.Run("machines"), Kind: s.State.Machines, Hosts: kubevirt.DefaultHosts(), Cgroup: cgroup(s.Dir), Registry: control.Registry,
-			Release: func(_ context.Context, version string) (programs.Release, error) { return s.Releases.Find(version) },
+			HandlerOnly: s.isReal(control.KubeVirt),
+			Release:     func(_ context.Context, version string) (programs.Release, error) { return s.Releases.Find(version) },
 		}); err != nil {
 			return fmt.Errorf("cannot start the KubeVirt stand-in: %w", err)
 		}
@@ -69,5 +76,21 @@ func (s *supervisor) startStandIns(life, ctx context.Context) error {
 		}
 	}
 	s.running.Go(func() error { return mgr.Start(life) })
+	return s.startUpstream(ctx)
+}
+
+func (s *supervisor) startUpstream(ctx context.Context) error {
+	installation := upstream.Installation{
+		Programs: s.Upstream, Host: s.host, Admin: s.admin, Client: s.client, Processes: s.processes,
+		Dir: s.Dir.Run("upstream"), Etcd: s.Etcd, Releases: s.Releases,
+	}
+	if s.isReal(control.KubeVirt) {
+		if err := installation.StartKubeVirt(ctx); err != nil {
+			return err
+		}
+	}
+	if s.isReal(control.Kamaji) {
+		return installation.StartKamaji(ctx)
+	}
 	return nil
 }

@@ -70,11 +70,11 @@ func claim(dir control.Dir) (*os.File, error) {
 
 // launch starts the supervisor, which takes over the lock, and returns its reports.
 func (c *config) launch(lock *os.File) (*os.File, error) {
-	door, err := c.openDoor()
+	proxy, err := c.listenForProxy()
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on loopback: %w", err)
 	}
-	defer door.Close()
+	defer proxy.Close()
 	log, err := os.Create(filepath.Join(c.Dir.Logs(), "supervisor.log"))
 	if err != nil {
 		return nil, err
@@ -91,8 +91,8 @@ func (c *config) launch(lock *os.File) (*os.File, error) {
 		return nil, err
 	}
 
-	cmd := exec.Command(self, Command, "--dir", string(c.Dir)) //nolint:noctx // It outlives this process.
-	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = log, log, []*os.File{lock, door, reporter}
+	cmd := exec.Command(self, Command, "--dir", string(c.Dir))
+	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = log, log, []*os.File{lock, proxy, reporter}
 	if c.Lifeline {
 		cmd.Stdin = os.Stdin
 	}
@@ -108,14 +108,14 @@ func (c *config) launch(lock *os.File) (*os.File, error) {
 	return reports, err
 }
 
-// openDoor listens in this namespace, for the supervisor to answer from its own.
-func (c *config) openDoor() (*os.File, error) {
+// listenForProxy listens in this namespace, for the supervisor to answer from its own.
+func (c *config) listenForProxy() (*os.File, error) {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		return nil, err
 	}
 	defer listener.Close()
-	c.State.Door = fmt.Sprintf("http://sandbox:%s@%s", rand.Text(), listener.Addr())
+	c.State.ProxyURL = fmt.Sprintf("http://sandbox:%s@%s", rand.Text(), listener.Addr())
 	return listener.File()
 }
 
