@@ -69,7 +69,7 @@ func (r *rig) load(t *testing.T, folder string) *recording {
 		if path := "spec.charts[" + name + "]"; field(site, path) == nil {
 			must.Succeed(t, fieldpath.Pave(site.Object).SetValue(path, map[string]any{"repository": repository, "name": name, "version": "0.0.0", "placeholder": true}))
 		}
-		must.Succeed(t, pack.Placeholder(name, field(site, "spec.charts["+name+"].version").(string), "").Push(t.Context(), repository, nil))
+		must.Succeed(t, pack.Placeholder(name, field(site, "spec.charts["+name+"].version").(string)).Push(t.Context(), repository, nil))
 	}
 	rec.onHost.restore(t, r.host, replacements)
 	rec.inTenant.restore(t, r.tenants, replacements)
