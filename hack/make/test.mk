@@ -11,15 +11,16 @@ GO_TEST := go test -vet=off -ldflags '-s -w'
 
 test: test-unit test-e2e ## Run the unit, integration and end-to-end tests.
 
-test-unit: ## Run the unit and integration tests.
-	$(GO_TEST) -timeout 15m -run '$(RUN)' $$(go list ./... | grep -v '/test/e2e$$')
+test-unit: ## Run the unit and integration tests; with RACE=1, under the race detector.
+	@[ -n "$$SKERRY_UPSTREAM" ] || echo "SKERRY_UPSTREAM is not set, so nothing is checked against the real schemas of Kamaji, KubeVirt, CDI, provider-ovh and the charts."
+	@[ -n "$$SKERRY_MANIFESTS" ] || echo "SKERRY_MANIFESTS is not set, so no manifest that was written for another product is tried."
+	$(if $(RACE),CGO_ENABLED=1) $(GO_TEST) $(if $(RACE),-race) -timeout 20m -run '$(RUN)' $$(go list ./... | grep -v '/test/e2e$$')
 
 test-e2e: build-e2e ## Run the end-to-end tests, in a sandbox or on SKERRY_HOST_KUBECONFIG.
 	[ -n "$$SKERRY_HOST_KUBECONFIG" ] || bin/skerry-sandbox fetch $(E2E_MINORS)
 	hack/e2e -test.run '$(RUN)' -test.parallel $(E2E_PARALLEL)
 
-test-long: ## Run the end-to-end tests, the slow ones included.
-	$(MAKE) test-e2e TAGS=long
+test-long: test-e2e
 
 build-e2e: build
 	$(GO_TEST) -tags '$(TAGS)' -c -o bin/e2e.test ./test/e2e

@@ -7,16 +7,18 @@ import (
 	"strings"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
 	standin "github.com/skerry-dev/skerry/internal/dev/sandbox/kamaji"
-	"github.com/skerry-dev/skerry/internal/dev/sandbox/kubevirt"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
 	"github.com/skerry-dev/skerry/internal/host/kamaji"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
+	"github.com/skerry-dev/skerry/test/must"
 )
 
 func aNewCAReachesEveryClientAndABrokenTunnelShows(t *testing.T, ns *harness.NS, kc *unstructured.Unstructured) {
@@ -50,26 +52,32 @@ func aNewCAReachesEveryClientAndABrokenTunnelShows(t *testing.T, ns *harness.NS,
 	}
 
 	awaitTunnel(corev1.ConditionTrue)
-	mend := breakTunnel(t, ns, cp.Name)
+	restore := breakTunnel(t, ns, cp.Name)
 	awaitTunnel(corev1.ConditionFalse)
 	tenant.WaitNodes(t, 1)
-	mend()
+	restore()
 	awaitTunnel(corev1.ConditionTrue)
 }
 
-// Only the long tests build Konnectivity. In the others a silent kubelet plays a broken tunnel.
+// useTunnel gives the namespace's clusters the real Konnectivity. The real Kamaji runs its agents as pods.
 func useTunnel(t *testing.T, ns *harness.NS) {
-	if long {
-		ns.Annotate(standin.AnnotationKonnectivity, harness.Sandbox(t).Tool(programs.Konnectivity))
+	if box := harness.Sandbox(t); box.IsReal(control.Kamaji) {
+		ns.RealMachines()
+	} else {
+		ns.Annotate(standin.AnnotationKonnectivity, box.Tool(programs.Konnectivity))
 	}
 }
 
-func breakTunnel(t *testing.T, ns *harness.NS, controlPlane string) (mend func()) {
-	if !long {
-		ns.Annotate(kubevirt.KnobTunnel, "down")
-		return func() { ns.Annotate(kubevirt.KnobTunnel, "up") }
-	}
+func breakTunnel(t *testing.T, ns *harness.NS, controlPlane string) (restore func()) {
 	box, agent := harness.Sandbox(t), ns.Tenants(controlPlane, standin.AgentProcess)
-	box.Stop(agent)
-	return func() { box.Start(agent) }
+	if !box.IsReal(control.Kamaji) {
+		box.Stop(agent)
+		return func() { box.Start(agent) }
+	}
+	// Paused, Kamaji does not bring the agents back.
+	tcp := &kamaji.TenantControlPlane{ObjectMeta: metav1.ObjectMeta{Namespace: ns.Name, Name: controlPlane}}
+	ns.Patch(tcp, `metadata: {annotations: {kamaji.clastix.io/paused: "true"}}`)
+	tenant, agents := ns.Tenant("demo"), &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "konnectivity-agent"}}
+	must.Succeed(t, tenant.Delete(t.Context(), agents))
+	return func() { ns.Patch(tcp, `metadata: {annotations: {kamaji.clastix.io/paused: null}}`) }
 }

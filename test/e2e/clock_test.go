@@ -1,5 +1,3 @@
-//go:build long
-
 package e2e
 
 import (
@@ -7,18 +5,21 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/kamaji"
+	hostkamaji "github.com/skerry-dev/skerry/internal/host/kamaji"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 
-// These tests wait for the real clock, since that is what certificates and
-// schedules go by. `make test-long` runs them.
+// These tests wait for the real clock, since that is what certificates and schedules go by.
 
 func TestClockCertificatesAreRenewedAwakeAndAsleep(t *testing.T) {
-	const lifetime = 80 * time.Second
+	const lifetime = 60 * time.Second
 	t.Parallel()
-	harness.Sandbox(t)
+	harness.Sandbox(t).NeedStandIn(control.Kamaji, "its certificates last a year")
 	ns := harness.Namespace(t)
 	ns.Annotate(kamaji.AnnotationLifetime, lifetime.String())
 	kc := ns.Cluster("demo", singleNode)
@@ -47,9 +48,13 @@ func TestClockAWakeThatTheProviderMissedIsMadeUpFor(t *testing.T) {
 	kc := ns.Cluster("demo", singleNode)
 	ns.WaitReady(kc)
 
-	sleep := time.Now().UTC().Add(75 * time.Second).Truncate(time.Minute)
-	wake := sleep.Add(time.Minute)
+	// A schedule counts from when it was set. With that time moved back, the sleep is already due.
+	now := time.Now().UTC()
+	sleep, wake := now.Add(-10*time.Minute), now.Add(90*time.Second).Truncate(time.Minute)
 	ns.Patch(kc, fmt.Sprintf(`spec: {hibernation: {schedules: [{sleep: %q, wake: %q}]}}`, sleep.Format("4 15 * * *"), wake.Format("4 15 * * *")))
+	ns.WaitReady(kc)
+	tcp := &hostkamaji.TenantControlPlane{ObjectMeta: metav1.ObjectMeta{Namespace: ns.Name, Name: controlPlaneBehind(t, ns, "demo").Name}}
+	ns.Patch(tcp, fmt.Sprintf("metadata: {annotations: {skerry.dev/hibernation-since: %q}}", now.Add(-time.Hour).Format(time.RFC3339)))
 	awaitHibernated(t, ns, kc)
 	box.Stop(harness.Provider)
 	time.Sleep(time.Until(wake.Add(5 * time.Second)))

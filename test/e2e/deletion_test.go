@@ -14,13 +14,16 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/kubevirt"
 	"github.com/skerry-dev/skerry/internal/host/cloudprovider"
 	"github.com/skerry-dev/skerry/internal/host/kamaji"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 
-// makeForTenant plays the CSI driver and the cloud provider, which the sandbox does not run.
+const apiIsAPod = "only the stand-in's API servers can be stopped and frozen"
+
+// makeForTenant creates what the CSI driver and the cloud provider would.
 func makeForTenant(t *testing.T, ns *harness.NS, cluster string) {
 	t.Helper()
 	ns.Apply(fmt.Sprintf(`
@@ -33,6 +36,7 @@ func makeForTenant(t *testing.T, ns *harness.NS, cluster string) {
 
 func TestBrokenClustersAreDeletedThoughTheProviderIsKilled(t *testing.T) {
 	box, ns := harness.Sandbox(t), harness.Namespace(t)
+	box.NeedStandIn(control.Kamaji, apiIsAPod)
 	box.NeedMinors("v1.33", "v1.34")
 	ns.Annotate(kubevirt.KnobHold+".stuck", "true")
 	dead := ns.Cluster("dead", "version: v1.33\n"+singleNode)

@@ -111,58 +111,39 @@ func TestEveryFieldTakesEffectOrNamesItsObstacle(t *testing.T) {
 	r := &fieldRig{newWorkerRig(t, harness.Namespace(t), fieldsCluster), box}
 	r.WaitReady(r.cluster)
 
-	if long {
-		r.inTurn(r.edits())
-		return
-	}
-	// These are most of the fields, in few writes.
-	r.inTurn(r.labelEdits())
-	r.together(slices.Concat(r.presetEdits(), r.addonEdits()))
-	r.together(r.controlPlaneEdits())
-	r.inTurn(r.lastEdits())
-}
-
-func (r *fieldRig) inTurn(edits []fieldEdit) {
-	for _, edit := range edits {
-		r.together([]fieldEdit{edit})
+	for _, edit := range r.edits() {
+		r.try(edit)
 	}
 }
 
-// together makes several edits in one write.
-func (r *fieldRig) together(edits []fieldEdit) {
+func (r *fieldRig) try(edit fieldEdit) {
 	started := time.Now()
-	for _, edit := range edits {
-		if edit.given != nil {
-			edit.given()
-		}
+	if edit.given != nil {
+		edit.given()
+	}
+	if edit.effect != nil && edit.effect() == nil || edit.later != nil && edit.later() == nil {
+		r.t.Fatalf("%s: what the edit should bring about shows before it", edit.field)
 	}
 	patch := map[string]any{}
-	for _, edit := range edits {
-		if edit.effect != nil && edit.effect() == nil || edit.later != nil && edit.later() == nil {
-			r.t.Fatalf("%s: what the edit should bring about shows before it", edit.field)
-		}
-		if field, value, found := strings.Cut(edit.with, ": "); found {
-			r.setField(patch, field, value)
-		}
-		r.setField(patch, edit.field, edit.value)
+	if field, value, found := strings.Cut(edit.with, ": "); found {
+		r.setField(patch, field, value)
 	}
+	r.setField(patch, edit.field, edit.value)
 	r.Patch(r.cluster, toJSON(patch))
 
-	for _, edit := range edits {
-		if edit.effect != nil {
-			r.WaitReady(r.cluster)
-			if err := edit.effect(); err != nil {
-				r.t.Errorf("%s: the cluster is Ready, but %v", edit.field, err)
-			}
+	if edit.effect != nil {
+		r.WaitReady(r.cluster)
+		if err := edit.effect(); err != nil {
+			r.t.Errorf("%s: the cluster is Ready, but %v", edit.field, err)
 		}
-		if edit.then != nil {
-			edit.then()
-		}
-		if edit.later != nil {
-			harness.Eventually(r.t, "the effect of "+edit.field, edit.later)
-		}
-		r.t.Logf("%s (%.1fs)", edit.field, time.Since(started).Seconds())
 	}
+	if edit.then != nil {
+		edit.then()
+	}
+	if edit.later != nil {
+		harness.Eventually(r.t, "the effect of "+edit.field, edit.later)
+	}
+	r.t.Logf("%s (%.1fs)", edit.field, time.Since(started).Seconds())
 }
 
 // set returns a step that patches the spec, and waits until the cluster is Ready.

@@ -1,5 +1,3 @@
-//go:build long
-
 package e2e
 
 import (
@@ -15,13 +13,16 @@ import (
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 
-// It goes on to v1.35 if the sandbox has that.
+// It goes on to v1.35 and v1.36 if the sandbox has those.
 func TestAnUpgradeVisitsEveryMinorAndReplacesNodesOnce(t *testing.T) {
 	t.Parallel()
 	box, steps := harness.Sandbox(t), []string{"v1.33", "v1.34"}
 	box.NeedMinors("v1.32", "v1.33", "v1.34")
-	if catalog.Minor(slices.Max(box.Versions)) == "v1.35" {
-		steps = append(steps, "v1.35")
+	for _, minor := range []string{"v1.35", "v1.36"} {
+		if !box.HasMinor(minor) {
+			break
+		}
+		steps = append(steps, minor)
 	}
 	newest := steps[len(steps)-1]
 	ns := harness.Namespace(t)

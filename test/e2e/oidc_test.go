@@ -74,7 +74,7 @@ func (i issuer) login(t *testing.T, cluster *harness.API, audience, team string)
 func TestAnOIDCTokenSignsInWithItsGroupsRoleAndNoMore(t *testing.T) {
 	t.Parallel()
 	ctx, id, ns := t.Context(), serveIssuer(t), harness.Namespace(t)
-	ns.Cluster("demo", fmt.Sprintf(`
+	cluster := ns.Cluster("demo", fmt.Sprintf(`
 nodeGroups: {md0: {maxReplicas: 0}}
 controlPlane:
   oidc: {issuerURL: %q, clientID: kubectl, usernameClaim: name, groupsClaim: teams, groups: [{name: devs, clusterRole: view}]}`, id.url))
@@ -94,4 +94,13 @@ controlPlane:
 	if _, err := id.login(t, tenant, "another-app", "devs").Clientset.Discovery().ServerVersion(); !kerrors.IsUnauthorized(err) {
 		t.Errorf("a token for another client: %v", err)
 	}
+
+	t.Log("Without controlPlane.oidc, the issuer is no longer trusted.")
+	ns.Patch(cluster, "spec: {controlPlane: {oidc: null}}")
+	harness.Eventually(t, "the token to be refused", func() error {
+		if _, err := id.login(t, tenant, "kubectl", "devs").Clientset.Discovery().ServerVersion(); !kerrors.IsUnauthorized(err) {
+			return fmt.Errorf("the API answers with the error %w", err)
+		}
+		return nil
+	})
 }

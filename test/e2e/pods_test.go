@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
 	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 	"github.com/skerry-dev/skerry/test/must"
@@ -35,7 +36,7 @@ spec:
 // This is the tour of `make demo`, less its GPU job.
 func TestPodsFindEachOtherAreMeasuredAndKeepTheirFiles(t *testing.T) {
 	t.Parallel()
-	harness.Sandbox(t)
+	harness.Sandbox(t).NeedStandIn(control.KubeVirt, noHotplug)
 	ns := harness.Namespace(t)
 	ns.RealMachines()
 	r := newWorkerRig(t, ns, "nodeGroups: {workers: {minReplicas: 1, maxReplicas: 1}, data: {minReplicas: 1, maxReplicas: 1}}")

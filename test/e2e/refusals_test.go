@@ -1,10 +1,8 @@
 package e2e
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -40,18 +38,10 @@ func TestTheHostRefusesInTheWordsOfRender(t *testing.T) {
 	ns := harness.Namespace(t)
 	for _, refusal := range manifests.Refused(t) {
 		t.Run(filepath.Base(refusal.Path), func(t *testing.T) {
-			data, err := os.ReadFile(refusal.Path)
-			if err != nil {
-				t.Fatal(err)
-			}
-			documents, err := safeyaml.Parse("the file", bytes.NewReader(data))
+			objects, err := safeyaml.ReadObjects(refusal.Path, nil)
 			if err != nil {
 				refusal.Check(t, err.Error()) // Bad YAML never leaves the client.
 				return
-			}
-			objects, err := safeyaml.Objects(documents)
-			if err != nil {
-				t.Fatal(err)
 			}
 			object := objects[0].Unstructured
 			object.SetNamespace(ns.Name)

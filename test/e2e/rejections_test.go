@@ -67,9 +67,6 @@ func TestARejectedWriteIsNamedAndNeverCountsAsApplied(t *testing.T) {
 		{r.tenant, "nodes", "nodeGroups: {md0: {labels: {a: b}}}", "no writes to nodes"},
 		{r.tenant, "configmaps", "addons: {coredns: {valuesOverride: {a: b}}}", "no writes to configmaps"},
 	}
-	if !long {
-		cases = cases[:2]
-	}
 	for _, c := range cases {
 		r.whileRejected(r.reject(c.api, c.resource, metav1.StatusReasonInvalid), c.edit, r.obstacle(c.words))
 	}

@@ -1,5 +1,3 @@
-//go:build long
-
 package e2e
 
 import (
@@ -11,6 +9,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
 	standin "github.com/skerry-dev/skerry/internal/dev/sandbox/kubevirt"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/machine"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
@@ -21,7 +20,7 @@ import (
 // These tests shorten the Catalog's timeouts for every cluster, so none is parallel.
 
 func TestSmallGroupsThatNeverJoinAreRetriedWithBackOff(t *testing.T) {
-	const joinTimeout, backOff, rounds = 6 * time.Second, 4 * time.Second, 5
+	const joinTimeout, backOff, rounds = 4 * time.Second, 2 * time.Second, 5
 	box, ns := harness.Sandbox(t), harness.Namespace(t)
 	r := newWorkerRig(t, ns, singleNode)
 	r.settle("md0", 1)
@@ -84,6 +83,7 @@ func TestNoVMIsDeletedDuringOrJustAfterAnOutageOfTheTenantAPI(t *testing.T) {
 	// The outage outlasts every timeout, and Kubernetes' own 50 seconds for a silent node.
 	const timeout, outage = 25 * time.Second, 70 * time.Second
 	box := harness.Sandbox(t)
+	box.NeedStandIn(control.Kamaji, apiIsAPod)
 	box.PatchCatalog(fmt.Sprintf("spec: {nodes: {joinTimeout: %s, startupTimeout: %[1]s, unreadyTimeout: %[1]s, repairBackoff: 1s}}", timeout))
 
 	for name, cut := range map[string]func(part string){"it refuses connections": box.Stop, "it hangs": box.Freeze} {

@@ -14,6 +14,7 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/csi"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
@@ -42,6 +43,8 @@ spec:
           env: [{name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]
           volumeMounts: [{name: diary, mountPath: /diary}]`
 
+const noHotplug = "the stand-in for virt-handler attaches no hot-plugged volume"
+
 // A volumeRig is a cluster with one real node and diaryApp.
 type volumeRig struct {
 	*workerRig
@@ -50,6 +53,7 @@ type volumeRig struct {
 
 // newVolumeRig starts with the driver stalled, and fails the test if two VMs ever hold the volume.
 func newVolumeRig(t *testing.T) *volumeRig {
+	harness.Sandbox(t).NeedStandIn(control.KubeVirt, noHotplug)
 	// Every test sees this. None but these has a volume that fails to detach.
 	harness.Sandbox(t).PatchCatalog("spec: {nodes: {detachTimeout: 10m}}")
 	ns := harness.Namespace(t)
@@ -143,9 +147,7 @@ func TestAVolumeFollowsItsPodToANewNodeWithItsData(t *testing.T) {
 	if n := r.timeouts(); n > 0 {
 		t.Errorf("%d VMs were deleted for a timeout", n)
 	}
-	if long {
-		r.outlastsAStalledDriverAndALostVM(nodes)
-	}
+	r.outlastsAStalledDriverAndALostVM(nodes)
 }
 
 func (r *volumeRig) outlastsAStalledDriverAndALostVM(nodes []string) {

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"testing"
@@ -19,15 +18,6 @@ import (
 	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
-
-// addHost gives the namespace a host of its own, with L40S GPUs.
-func (r *workerRig) addHost(name string, gpus int64) string {
-	r.t.Helper()
-	host := standin.Host{Name: r.Name + "-" + name, Namespace: r.Name, GPUs: map[string]int64{"10DE:26B9": gpus}}.Node()
-	r.must(harness.Host().Create(r.t.Context(), host))
-	r.t.Cleanup(func() { _ = harness.Host().Delete(context.Background(), host) })
-	return host.Name
-}
 
 func TestGPUNodesAreReplacedWithoutASpareGPU(t *testing.T) {
 	t.Parallel()
@@ -63,23 +53,19 @@ spec:
 		return nil
 	})
 
-	t.Log("A mended spec takes over, draining first.")
+	t.Log("A corrected spec takes over, draining first.")
 	r.Annotate(standin.KnobFault+".gpu", "")
 	r.edit("gpu", "{ephemeralStorage: 40Gi}")
 	rolled := r.settle("gpu", 2, old...)
 	stop()
 
-	t.Log("A host drain migrates the ordinary VM, and replaces the others within their budget.")
+	t.Log("A host drain replaces every VM, within the budget of their pods.")
 	r.guardedApp("gpu", 2)
 	r.addHost("b", 2)
-	r.must(standin.Drain(t.Context(), harness.Host().Config, firstHost))
+	r.drain(firstHost)
 	r.settle("gpu", 2, rolled...)
-	if now := r.settle("md0", 1); !slices.Equal(now, plain) {
-		t.Errorf("the ordinary VM %v was replaced by %v", plain, now)
-	}
-	if long {
-		r.fiveGPUNodesRollWithOneSpareGPUAndWithNone()
-	}
+	r.settle("md0", 1, plain...)
+	r.fiveGPUNodesRollWithOneSpareGPUAndWithNone()
 }
 
 // atLeastWorking holds a group to a number of nodes that have worked and are not leaving.

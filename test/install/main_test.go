@@ -58,7 +58,7 @@ func tool(t *testing.T, wanted programs.Tool) string {
 // run runs an admin's command in the source tree. Whatever it sends goes into the sandbox.
 func run(t *testing.T, program string, args ...string) string {
 	t.Helper()
-	door := harness.Sandbox(t).Door
+	door := harness.Sandbox(t).ProxyURL
 	cmd := exec.CommandContext(t.Context(), program, args...)
 	cmd.Dir = harness.Source()
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+harness.HostKubeconfig(), "GOPROXY=off", "DOCKER_CONFIG="+t.TempDir(),

@@ -26,7 +26,7 @@ type API struct {
 	Config    *rest.Config
 }
 
-// NewAPI connects to a cluster, through the sandbox's door if there is one.
+// NewAPI connects to a cluster, through the sandbox's proxy if there is one.
 func NewAPI(config *rest.Config) (*API, error) {
 	config = rest.CopyConfig(config)
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}

@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 
 	"golang.org/x/sys/unix"
 	"k8s.io/apimachinery/pkg/util/rand"
 
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
 	"github.com/skerry-dev/skerry/test/must"
 )
@@ -18,6 +20,7 @@ import (
 // Listen opens a port on the sandbox's own loopback, where its API servers reach it.
 func (b *Box) Listen() net.Listener {
 	b.t.Helper()
+	b.NeedStandIn(control.Kamaji, "its API servers are pods, which do not share that loopback")
 	if os.Geteuid() != 0 {
 		Unavailable(b.t, "only root can serve inside the sandbox")
 	}
@@ -34,6 +37,21 @@ func (b *Box) Listen() net.Listener {
 	must.Succeed(b.t, errors.Join(err, unix.Setns(int(outside.Fd()), unix.CLONE_NEWNET)))
 	runtime.UnlockOSThread()
 	return listener
+}
+
+// Run runs a program on the sandbox's network, with an admin's KUBECONFIG, until the test ends.
+func (b *Box) Run(program string, args ...string) {
+	b.t.Helper()
+	if os.Geteuid() != 0 {
+		Unavailable(b.t, "only root can run a program inside the sandbox")
+	}
+	log, err := os.Create(filepath.Join(b.Dir.Logs(), filepath.Base(program)+".log"))
+	must.Succeed(b.t, err)
+	defer log.Close()
+	cmd := exec.CommandContext(b.t.Context(), "nsenter", append([]string{fmt.Sprintf("--net=/proc/%d/ns/net", b.PID), program}, args...)...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = []string{"KUBECONFIG=" + b.Dir.Run("host", "admin.conf")}, log, log
+	must.Succeed(b.t, cmd.Start())
+	b.t.Cleanup(func() { _ = cmd.Wait() })
 }
 
 // Trust has the tenants' API servers that start from now on trust an authority.

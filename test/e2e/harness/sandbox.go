@@ -74,13 +74,29 @@ func (b *Box) hold(action process.Action, part string) {
 	b.t.Cleanup(func() { _ = b.Do(context.Background(), process.Start, part) })
 }
 
+// HasMinor reports whether the sandbox offers a Kubernetes minor.
+func (b *Box) HasMinor(minor string) bool {
+	return slices.ContainsFunc(b.Versions, func(v string) bool { return catalog.Minor(v) == minor })
+}
+
 // NeedMinors skips the test unless the sandbox offers these Kubernetes minors.
 func (b *Box) NeedMinors(minors ...string) {
 	b.t.Helper()
 	for _, minor := range minors {
-		if !slices.ContainsFunc(b.Versions, func(v string) bool { return catalog.Minor(v) == minor }) {
+		if !b.HasMinor(minor) {
 			Unavailable(b.t, "this test needs Kubernetes "+minor+": run `skerry-sandbox fetch "+minor+"`")
 		}
+	}
+}
+
+// IsReal reports whether a part's real programs run in place of its stand-in.
+func (b *Box) IsReal(part string) bool { return slices.Contains(b.Real, part) }
+
+// NeedStandIn skips a test that cannot work with a part's real programs.
+func (b *Box) NeedStandIn(part, because string) {
+	b.t.Helper()
+	if b.IsReal(part) {
+		b.t.Skipf("this test cannot use the real %s: %s", part, because)
 	}
 }
 
@@ -132,7 +148,7 @@ func (ns *NS) RealMachines() {
 // ingress by any name that it routes. Each request makes a new connection, and
 // no certificate is checked.
 func HTTPClient() *http.Client {
-	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}} //nolint:gosec // Test backends sign their own.
+	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
 	if sandbox != nil {
 		transport.Proxy = sandbox.Proxy
 	}

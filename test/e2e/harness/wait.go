@@ -21,8 +21,8 @@ import (
 
 const interval = 300 * time.Millisecond
 
-// patience bounds each wait. SKERRY_PATIENCE replaces it.
-func patience() time.Duration {
+// Timeout bounds each wait. SKERRY_PATIENCE replaces it.
+func Timeout() time.Duration {
 	set, _ := time.ParseDuration(os.Getenv("SKERRY_PATIENCE"))
 	if sandbox == nil {
 		return cmp.Or(set, 20*time.Minute)
@@ -33,13 +33,13 @@ func patience() time.Duration {
 // Eventually waits until check returns nil, or fails with its last error.
 func Eventually(t testing.TB, what string, check func() error) {
 	t.Helper()
-	for deadline := time.Now().Add(patience()); ; time.Sleep(interval) {
+	for deadline := time.Now().Add(Timeout()); ; time.Sleep(interval) {
 		err := check()
 		if err == nil {
 			return
 		}
 		if time.Now().After(deadline) {
-			t.Fatalf("waited %s for %s: %v", patience(), what, err)
+			t.Fatalf("waited %s for %s: %v", Timeout(), what, err)
 		}
 	}
 }
