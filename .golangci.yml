@@ -1,15 +1,56 @@
 version: "2"
 run:
   timeout: 20m
-  build-tags: [image, install, long, realcharts]
+  build-tags: [image, install, real, realcharts]
 linters:
   default: standard
   enable:
     - bodyclose
+    - depguard
     - errorlint
     - misspell
     - nilerr
+    - nolintlint
     - unconvert
+  settings:
+    nolintlint: {require-specific: true}
+    # Imports point down the layers of docs/architecture.md. Each rule closes one
+    # layer to the folders below it. Tests may import any.
+    depguard:
+      rules:
+        dev:
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/functions/compose/composetest/**"]
+          deny: [{pkg: github.com/skerry-dev/skerry/internal/dev}, {pkg: github.com/skerry-dev/skerry/test}]
+        cli:
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**"]
+          deny: [{pkg: github.com/skerry-dev/skerry/internal/cli}]
+        controllers:
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**"]
+          deny: [{pkg: github.com/skerry-dev/skerry/internal/provider}, {pkg: github.com/skerry-dev/skerry/internal/controller}]
+        functions:
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**"]
+          deny: [{pkg: github.com/skerry-dev/skerry/functions}]
+        node:
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/node/**"]
+          deny: [{pkg: github.com/skerry-dev/skerry/internal/node}]
+        charts:
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/node/**", "!**/internal/charts/**"]
+          deny: [{pkg: github.com/skerry-dev/skerry/internal/charts}]
+        tenant:
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/node/**", "!**/internal/charts/**", "!**/internal/helm/**", "!**/internal/tenant/**"]
+          deny: [{pkg: github.com/skerry-dev/skerry/internal/helm}, {pkg: github.com/skerry-dev/skerry/internal/tenant}]
+        host:
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/node/**", "!**/internal/charts/**", "!**/internal/helm/**", "!**/internal/tenant/**", "!**/internal/host/**"]
+          deny: [{pkg: github.com/skerry-dev/skerry/internal/host}]
+        planner:
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/node/**", "!**/internal/charts/**", "!**/internal/helm/**", "!**/internal/tenant/**", "!**/internal/host/**", "!**/internal/planner/**"]
+          deny: [{pkg: github.com/skerry-dev/skerry/internal/planner}]
+        apis:
+          files: ["**/apis/**", "!$test"]
+          deny: [{pkg: github.com/skerry-dev/skerry/internal}]
+        no-io:
+          files: ["**/functions/**", "!$test", "!**/functions/serve/**", "!**/functions/compose/composetest/**"]
+          deny: [{pkg: k8s.io/client-go}, {pkg: sigs.k8s.io/controller-runtime/pkg/client}, {pkg: net/http}, {pkg: os$}]
   exclusions:
     generated: strict
     presets:

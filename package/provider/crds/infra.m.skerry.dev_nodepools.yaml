@@ -67,7 +67,7 @@ spec:
             properties:
               forProvider:
                 description: |-
-                  NodePoolParameters describe a set of like workers: what a team chose, and
+                  NodePoolParameters describe a set of identical workers: what a team chose, and
                   what the Catalog now offers for it.
                 properties:
                   awaitGPUs:
@@ -284,7 +284,7 @@ spec:
                     type: integer
                   removeNodes:
                     description: |-
-                      RemoveNodes names the nodes that the autoscaler has chosen to give up.
+                      RemoveNodes names the nodes that the autoscaler has chosen to remove.
                       They are drained and deleted, and do not count towards replicas.
                     items:
                       maxLength: 63
@@ -352,7 +352,7 @@ spec:
                     properties:
                       drainTimeout:
                         description: |-
-                          DrainTimeout is how long a drain may take before the node goes anyway.
+                          DrainTimeout is how long a drain may take before the node is deleted anyway.
                           Without it, a drain waits for disruption budgets as long as it takes.
                         maxLength: 32
                         type: string
@@ -576,7 +576,8 @@ spec:
                     format: int32
                     type: integer
                   warnings:
-                    description: Warnings lists what will keep nodes from starting.
+                    description: Warnings lists what keeps nodes from starting, or
+                      the pool from being deleted.
                     items:
                       type: string
                     type: array

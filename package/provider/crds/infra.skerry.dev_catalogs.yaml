@@ -677,9 +677,27 @@ spec:
                         or 1h30m
                       rule: self.matches('^([0-9]{1,5}(s|m|h)){1,3}$') && duration(self)
                         >= duration('1s')
+                  liveMigration:
+                    description: |-
+                      LiveMigration lets a VM without GPUs migrate off a host that is drained.
+                      Set it only where the host's network keeps a VM's address. Otherwise the
+                      node is drained and replaced. While it is unset, a VM that was created to
+                      migrate still does; false has that one replaced too.
+                    type: boolean
+                  migrationTimeout:
+                    description: |-
+                      MigrationTimeout is how long a VM may take to migrate off a host that is
+                      drained. After that its node is drained and replaced.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of a second or more, such as 90s
+                        or 1h30m
+                      rule: self.matches('^([0-9]{1,5}(s|m|h)){1,3}$') && duration(self)
+                        >= duration('1s')
                   repairBackoff:
                     description: RepairBackoff is the pause between repairs. It doubles
-                      until the group is whole.
+                      until all of the group's nodes are Ready.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:

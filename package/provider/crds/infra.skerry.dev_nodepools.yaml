@@ -81,7 +81,7 @@ spec:
                 type: string
               forProvider:
                 description: |-
-                  NodePoolParameters describe a set of like workers: what a team chose, and
+                  NodePoolParameters describe a set of identical workers: what a team chose, and
                   what the Catalog now offers for it.
                 properties:
                   awaitGPUs:
@@ -298,7 +298,7 @@ spec:
                     type: integer
                   removeNodes:
                     description: |-
-                      RemoveNodes names the nodes that the autoscaler has chosen to give up.
+                      RemoveNodes names the nodes that the autoscaler has chosen to remove.
                       They are drained and deleted, and do not count towards replicas.
                     items:
                       maxLength: 63
@@ -366,7 +366,7 @@ spec:
                     properties:
                       drainTimeout:
                         description: |-
-                          DrainTimeout is how long a drain may take before the node goes anyway.
+                          DrainTimeout is how long a drain may take before the node is deleted anyway.
                           Without it, a drain waits for disruption budgets as long as it takes.
                         maxLength: 32
                         type: string
@@ -629,7 +629,8 @@ spec:
                     format: int32
                     type: integer
                   warnings:
-                    description: Warnings lists what will keep nodes from starting.
+                    description: Warnings lists what keeps nodes from starting, or
+                      the pool from being deleted.
                     items:
                       type: string
                     type: array

@@ -677,7 +677,7 @@ spec:
                 type: object
               nodeGroups:
                 additionalProperties:
-                  description: A NodeGroup is what a team chooses about a set of like
+                  description: A NodeGroup is what a team chooses about a set of identical
                     workers.
                   properties:
                     cloudInit:
@@ -803,7 +803,7 @@ spec:
                       properties:
                         drainTimeout:
                           description: |-
-                            DrainTimeout is how long a drain may take before the node goes anyway.
+                            DrainTimeout is how long a drain may take before the node is deleted anyway.
                             Without it, a drain waits for disruption budgets as long as it takes.
                           maxLength: 32
                           type: string
