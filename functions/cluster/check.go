@@ -22,7 +22,7 @@ func CheckBackend(in *compose.Input, controlPlaneKind string) error {
 	return nil
 }
 
-// Check refuses what neither a schema nor CEL can judge at a bearable cost.
+// Check refuses what neither a schema nor CEL can validate at a bearable cost.
 func Check(spec *v1alpha1.KubernetesClusterSpec) error {
 	var refusals []error
 	for _, name := range slices.Sorted(maps.Keys(spec.NodeGroups)) {

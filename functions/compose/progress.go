@@ -15,7 +15,7 @@ const (
 )
 
 // Progress says whether a child has its desired spec in force: the observed
-// spec is the desired one, and the provider has judged that generation ready.
+// spec is the desired one, and the provider reports that generation ready.
 func (in *Input) Progress(child Child) v1alpha1.Progress {
 	o := in.Observed(child.Key)
 	switch {
@@ -39,7 +39,7 @@ func (in *Input) Progress(child Child) v1alpha1.Progress {
 		}
 	}
 	// Providers that Upjet generates stamp only Synced with a generation.
-	judged := cmp.Or(ready.ObservedGeneration, synced.ObservedGeneration, o.Generation())
+	observed := cmp.Or(ready.ObservedGeneration, synced.ObservedGeneration, o.Generation())
 	switch {
 	case synced.Status == "False":
 		return v1alpha1.Progress{Stage: synced.Reason, Message: cmp.Or(synced.Message, "its provider does not act on it")}
@@ -47,7 +47,7 @@ func (in *Input) Progress(child Child) v1alpha1.Progress {
 		return v1alpha1.Progress{Stage: StageCreating, Message: "its provider has yet to report"}
 	case ready.Status != "True":
 		return v1alpha1.Progress{Stage: ready.Reason, Message: ready.Message}
-	case judged != o.Generation():
+	case observed != o.Generation():
 		return v1alpha1.Progress{Stage: StageApplying, Message: "its provider has yet to see its new spec"}
 	}
 	return v1alpha1.Progress{Ready: true}

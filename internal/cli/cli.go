@@ -37,7 +37,7 @@ type commands struct {
 
 	GPUs gpusCommand `cmd:"" name:"gpus" help:"Show total, used, free and queued GPUs, by model and team."`
 
-	Doctor doctorCommand `cmd:"" help:"Check whether this host can run Skerry, and say what to mend."`
+	Doctor doctorCommand `cmd:"" help:"Check whether this host can run Skerry, and say what to fix."`
 
 	Version kong.VersionFlag `help:"Print the version."`
 }

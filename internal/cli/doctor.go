@@ -34,7 +34,7 @@ func (c *doctorCommand) Run(ctx context.Context, streams *Streams) error {
 			_, _ = fmt.Fprintf(table, "\t\t→ %s\n", printable(f.Remedy))
 		}
 		if f.Level == doctor.Failed {
-			failure = errors.New("this host cannot run Skerry yet: mend what failed")
+			failure = errors.New("this host cannot run Skerry yet: fix what failed")
 		}
 	}
 	return errors.Join(table.Flush(), failure)

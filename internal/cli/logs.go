@@ -102,7 +102,7 @@ func (c *logsCommand) findNode(ctx context.Context, host *connection) (*virtv1.V
 }
 
 // copyConsole returns the last stage that the console reported. A guest wrote
-// it, so it may neither steer the terminal nor show its join token.
+// it, so it may neither control the terminal nor show its join token.
 func copyConsole(out io.Writer, console io.Reader) (cloudinit.Progress, error) {
 	progress := cloudinit.Progress{Stage: cloudinit.StageBoot}
 	for lines := bufio.NewReaderSize(console, maxConsoleLine); ; {

@@ -27,7 +27,7 @@ import (
 const FieldManager = "skerry-addon"
 
 func init() {
-	// Helm would use the program's file name, and drift is judged by ownership.
+	// Helm would use the program's file name, and drift is detected by ownership.
 	kube.ManagedFieldsManager = FieldManager
 }
 

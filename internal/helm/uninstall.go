@@ -35,7 +35,7 @@ func (c Cluster) Uninstall(ctx context.Context, r Release, hooks bool) error {
 	})
 }
 
-// forgivingClient passes over objects whose CRD is gone, and they with it. Helm
+// forgivingClient skips objects whose CRD is gone, and they with it. Helm
 // would refuse for ever to uninstall their release.
 type forgivingClient struct{ kube.Interface }
 

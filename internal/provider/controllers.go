@@ -21,7 +21,7 @@ func controllers(settings Settings) []setup.Controller {
 		access.Setup,
 		inuse.Setup,
 		addon.New().Setup,
-		controlplane.Setup(settings.SurveyInterval),
+		controlplane.Setup(settings.PollInterval),
 		nodepool.Setup,
 		gpudevice.Setup,
 		autoscaler.Setup(),

@@ -38,7 +38,7 @@ type Settings struct {
 	ProfileAddress string        `help:"Address of /debug/pprof. By default there is none."`
 	Workers        int           `default:"16" help:"Resources of one kind that are reconciled at once."`
 	Resync         time.Duration `default:"10m" help:"How often a resource is looked at when nothing wakes it."`
-	SurveyInterval time.Duration `default:"30s" help:"How often each tenant is asked for its tunnel, OIDC bindings and ingress hosts."`
+	PollInterval   time.Duration `name:"survey-interval" default:"30s" help:"How often each tenant is asked for its tunnel, OIDC bindings and ingress hosts."`
 }
 
 // Run runs the provider until ctx ends.

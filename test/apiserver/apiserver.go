@@ -20,8 +20,8 @@ import (
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
 )
 
-// patience bounds a start or a stop on a busy machine.
-const patience = 4 * time.Minute
+// timeout bounds a start or a stop on a busy machine.
+const timeout = 4 * time.Minute
 
 // A Kind says which definitions a server starts with.
 type Kind int
@@ -77,9 +77,9 @@ func New(ctx context.Context, kind Kind, flags ...string) (*Server, error) {
 
 	env := &envtest.Environment{
 		UseExistingCluster:       new(false),
-		ControlPlaneStartTimeout: patience,
-		ControlPlaneStopTimeout:  patience,
-		CRDInstallOptions:        envtest.CRDInstallOptions{MaxTime: patience},
+		ControlPlaneStartTimeout: timeout,
+		ControlPlaneStopTimeout:  timeout,
+		CRDInstallOptions:        envtest.CRDInstallOptions{MaxTime: timeout},
 	}
 	env.ControlPlane.Etcd = &envtest.Etcd{Path: etcd}
 	env.ControlPlane.KubectlPath = release.Path("kubectl")

@@ -68,7 +68,7 @@ func BenchmarkRollingAHundredNodes(b *testing.B) {
 	defer timeline(b, ns)()
 	report, began := watchBreaker(b), time.Now()
 	ns.Patch(cluster, "spec: {nodeGroups: {work: {ephemeralStorage: 30Gi}}}")
-	for len(old) > 0 { // Each wait has its own patience.
+	for len(old) > 0 { // Each wait has its own timeout.
 		harness.Eventually(b, "a node to be replaced", func() error {
 			left := map[string]bool{}
 			for _, vm := range ns.VMs() {

@@ -160,7 +160,7 @@ func TestAnEmptySpecIsReadyWithExactlyOneNode(t *testing.T) {
 func TestAGPUPodTakesItsPoolFromZeroToOneAndBack(t *testing.T) {
 	t.Parallel()
 	box, ns := harness.Sandbox(t), harness.Namespace(t)
-	ns.Annotate(kubevirt.KnobGPUDelay, "1h")
+	ns.Annotate(kubevirt.AnnotationGPUDelay, "1h")
 	s := startScaling(t, ns, ns.Apply(manifestOr(t, "hikube-gpu.yaml", "gpu.yaml")))
 	groups, _, _ := unstructured.NestedMap(s.cluster.Object, "spec", "nodeGroups")
 	group := "gpu"
@@ -177,7 +177,7 @@ func TestAGPUPodTakesItsPoolFromZeroToOneAndBack(t *testing.T) {
 	s.tenant.WaitNodes(t, 1, client.MatchingLabels{names.LabelNodeGroup: group})
 	ns.Patch(s.cluster, fmt.Sprintf("spec: {nodeGroups: {%s: {scaleDownAfter: 2s}}}", group))
 	s.keepsMachines(8*time.Second, group, only)
-	ns.Annotate(kubevirt.KnobGPUDelay, "0s")
+	ns.Annotate(kubevirt.AnnotationGPUDelay, "0s")
 	s.awaitScheduled(job, group)
 
 	s.awaitMachines(group, 0)

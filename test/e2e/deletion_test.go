@@ -38,7 +38,7 @@ func TestBrokenClustersAreDeletedThoughTheProviderIsKilled(t *testing.T) {
 	box, ns := harness.Sandbox(t), harness.Namespace(t)
 	box.NeedStandIn(control.Kamaji, apiIsAPod)
 	box.NeedMinors("v1.33", "v1.34")
-	ns.Annotate(kubevirt.KnobHold+".stuck", "true")
+	ns.Annotate(kubevirt.AnnotationHold+".stuck", "true")
 	dead := ns.Cluster("dead", "version: v1.33\n"+singleNode)
 	nodeless := ns.Cluster("nodeless", "{volumeRetention: Retain, nodeGroups: {stuck: {minReplicas: 1, maxReplicas: 1}}}")
 	ns.WaitReady(dead)

@@ -50,7 +50,7 @@ func TestVMsSpreadOverHostsAndGetTrafficOnlyOnceReady(t *testing.T) {
 	ns := harness.Namespace(t)
 	// Left to it, this default would be below the launcher's request.
 	ns.Apply("{apiVersion: v1, kind: LimitRange, metadata: {name: disk}, spec: {limits: [{type: Container, default: {ephemeral-storage: 2Gi}, defaultRequest: {ephemeral-storage: 1Mi}}]}}")
-	ns.Annotate(standin.KnobFault+".booting", string(machine.NeverJoins))
+	ns.Annotate(standin.AnnotationFault+".booting", string(machine.NeverJoins))
 	r := newWorkerRig(t, ns, "nodeGroups: {md0: {maxReplicas: 0}}")
 	for _, zone := range []string{"a", "b", "c"} {
 		r.addHost(zone, 0)
@@ -92,7 +92,7 @@ func TestAHostDrainMigratesAVMWhereTheCatalogSaysSoButNotForEver(t *testing.T) {
 	box := harness.Sandbox(t)
 	box.PatchCatalog("spec: {nodes: {liveMigration: true}}")
 	r := newWorkerRig(t, harness.Namespace(t), "nodeGroups: {md0: {maxReplicas: 0}}")
-	r.Annotate(standin.KnobKeepsAddresses, "true")
+	r.Annotate(standin.AnnotationKeepsAddresses, "true")
 	first := r.addHost("a", 0)
 	r.edit("md0", "{minReplicas: 1, maxReplicas: 1}")
 	vms := r.settle("md0", 1)
@@ -105,7 +105,7 @@ func TestAHostDrainMigratesAVMWhereTheCatalogSaysSoButNotForEver(t *testing.T) {
 	}
 
 	box.PatchCatalog("spec: {nodes: {migrationTimeout: 2s}}")
-	r.Annotate(standin.KnobMigration, "stuck")
+	r.Annotate(standin.AnnotationMigration, "stuck")
 	r.addHost("c", 0)
 	r.drain(second)
 	r.settle("md0", 1, vms...)

@@ -27,12 +27,12 @@ func TestSmallGroupsThatNeverJoinAreRetriedWithBackOff(t *testing.T) {
 	box.PatchCatalog(fmt.Sprintf("spec: {nodes: {joinTimeout: %s, repairBackoff: %s}}", joinTimeout, backOff))
 
 	sizes := map[string]int{"one": 1, "two": 2}
-	ns.Annotate(standin.KnobHold+".queued", "true")
+	ns.Annotate(standin.AnnotationHold+".queued", "true")
 	r.edit("queued", "{minReplicas: 1, maxReplicas: 1}")
 	r.waitStage("queued", "Capacity", "waiting for capacity")
 	queued := r.vmNames("queued")
 	for group, size := range sizes {
-		ns.Annotate(standin.KnobFault+"."+group, string(machine.NeverJoins))
+		ns.Annotate(standin.AnnotationFault+"."+group, string(machine.NeverJoins))
 		r.countAlways(harness.Host(), r.Name, &virtv1.VirtualMachine{}, "VMs that try to join "+group, 0, size, func(o client.Object) bool {
 			return o.GetLabels()[names.LabelNodeGroup] == group && kubevirt.RecordOf(o.(*virtv1.VirtualMachine)).Retirement == nil
 		})
@@ -71,7 +71,7 @@ func TestSmallGroupsThatNeverJoinAreRetriedWithBackOff(t *testing.T) {
 
 	t.Log("Once the fault is gone, the next retry joins.")
 	for group := range sizes {
-		ns.Annotate(standin.KnobFault+"."+group, "")
+		ns.Annotate(standin.AnnotationFault+"."+group, "")
 	}
 	r.edit("queued", "null")
 	for group, size := range sizes {
@@ -92,7 +92,7 @@ func TestNoVMIsDeletedDuringOrJustAfterAnOutageOfTheTenantAPI(t *testing.T) {
 			r := newWorkerRig(t, harness.Namespace(t), "nodeGroups: {md0: {minReplicas: 1, maxReplicas: 1}, two: {minReplicas: 2, maxReplicas: 2}}")
 			r.settle("two", 2)
 			// This one's time to join runs out in the outage.
-			r.Annotate(standin.KnobFault+".late", string(machine.NeverJoins))
+			r.Annotate(standin.AnnotationFault+".late", string(machine.NeverJoins))
 			r.edit("late", "{minReplicas: 1, maxReplicas: 1}")
 			r.waitStage("late", "Join", "")
 			late := r.vmNames("late")
@@ -114,7 +114,7 @@ func TestNoVMIsDeletedDuringOrJustAfterAnOutageOfTheTenantAPI(t *testing.T) {
 				record := kubevirt.RecordOf(o.(*virtv1.VirtualMachine))
 				return record.Proven && record.Retirement == nil
 			})
-			r.Annotate(standin.KnobFault+".late", "")
+			r.Annotate(standin.AnnotationFault+".late", "")
 			r.settle("late", 1, late...)
 		})
 	}

@@ -43,7 +43,7 @@ spec:
 
 	t.Log("A rollout whose first node advertises no GPU leaves the other alone.")
 	stop := r.atLeastWorking("gpu", 1)
-	r.Annotate(standin.KnobFault+".gpu", string(machine.NoGPUs))
+	r.Annotate(standin.AnnotationFault+".gpu", string(machine.NoGPUs))
 	r.edit("gpu", "{ephemeralStorage: 30Gi}")
 	r.waitStage("gpu", "GPUDriver", "advertise its GPUs")
 	harness.Consistently(t, 3*time.Second, "the rollout to halt", func() error {
@@ -54,7 +54,7 @@ spec:
 	})
 
 	t.Log("A corrected spec takes over, draining first.")
-	r.Annotate(standin.KnobFault+".gpu", "")
+	r.Annotate(standin.AnnotationFault+".gpu", "")
 	r.edit("gpu", "{ephemeralStorage: 40Gi}")
 	rolled := r.settle("gpu", 2, old...)
 	stop()

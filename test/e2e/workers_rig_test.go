@@ -168,12 +168,12 @@ func (r *workerRig) countAlways(api *harness.API, namespace string, kind client.
 	r.must(err)
 
 	counted := map[string]bool{}
-	note := func(object any, exists, judge bool) {
+	note := func(object any, exists, check bool) {
 		key, _ := toolscache.DeletionHandlingMetaNamespaceKeyFunc(object)
 		if delete(counted, key); exists && matches(object.(client.Object)) {
 			counted[key] = true
 		}
-		if judge && (len(counted) < least || len(counted) > most) {
+		if check && (len(counted) < least || len(counted) > most) {
 			r.t.Errorf("there are %d %s, want %d to %d: %v", len(counted), what, least, most, counted)
 		}
 	}

@@ -78,8 +78,8 @@ func TestTroubledNodesSayWhyAndRecover(t *testing.T) {
 	const tokenLifetime = 8 * time.Second
 	harness.Sandbox(t).PatchCatalog(fmt.Sprintf("spec: {nodes: {tokenLifetime: %s}}", tokenLifetime))
 	ns := harness.Namespace(t)
-	ns.Annotate(standin.KnobHold+".md0", "true")
-	ns.Annotate(standin.KnobFault+".broken", string(machine.NeverJoins))
+	ns.Annotate(standin.AnnotationHold+".md0", "true")
+	ns.Annotate(standin.AnnotationFault+".broken", string(machine.NeverJoins))
 	r := newWorkerRig(t, ns, `
 nodeGroups:
   md0: {minReplicas: 1, maxReplicas: 1}
@@ -101,7 +101,7 @@ nodeGroups:
 
 	t.Log("A VM that was held for three token lifetimes joins, and then has no token.")
 	<-release
-	ns.Annotate(standin.KnobHold+".md0", "false")
+	ns.Annotate(standin.AnnotationHold+".md0", "false")
 	if joined := r.settle("md0", 1); !slices.Equal(joined, held) {
 		t.Errorf("%v joined, but %v was held", joined, held)
 	}
@@ -116,7 +116,7 @@ nodeGroups:
 
 	t.Log("A guest that reboots with its disk is the same node at another address.")
 	addresses := r.tenant.WaitNodes(t, 1)[0].Status.Addresses
-	r.Patch(r.vm(held[0]), fmt.Sprintf("metadata: {annotations: {%s: once}}", standin.KnobReboot))
+	r.Patch(r.vm(held[0]), fmt.Sprintf("metadata: {annotations: {%s: once}}", standin.AnnotationReboot))
 	harness.Eventually(t, "the node to report again", func() error {
 		if node := r.tenant.WaitNodes(t, 1)[0]; node.Name != held[0] || slices.Equal(node.Status.Addresses, addresses) {
 			return fmt.Errorf("node %s is at %v", node.Name, node.Status.Addresses)
@@ -149,7 +149,7 @@ func (r *workerRig) logsFollowAReboot(node string) {
 		})
 	}
 	awaitFailures(1)
-	r.Patch(r.vm(node), fmt.Sprintf("metadata: {annotations: {%s: once}}", standin.KnobReboot))
+	r.Patch(r.vm(node), fmt.Sprintf("metadata: {annotations: {%s: once}}", standin.AnnotationReboot))
 	awaitFailures(2)
 	if interrupt(); <-exit != 0 {
 		r.t.Error("an interrupted skerry logs --follow fails")

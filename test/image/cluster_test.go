@@ -97,9 +97,9 @@ func startCluster(t *testing.T, minor string) cluster {
 	return cluster{plane, client}
 }
 
-func eventually(t *testing.T, what string, patience time.Duration, holds func(context.Context) bool) {
+func eventually(t *testing.T, what string, timeout time.Duration, holds func(context.Context) bool) {
 	t.Helper()
-	err := wait.PollUntilContextTimeout(t.Context(), time.Second, patience, true, func(ctx context.Context) (bool, error) { return holds(ctx), nil })
+	err := wait.PollUntilContextTimeout(t.Context(), time.Second, timeout, true, func(ctx context.Context) (bool, error) { return holds(ctx), nil })
 	if err != nil {
 		t.Fatalf("cannot wait for %s: %v", what, err)
 	}

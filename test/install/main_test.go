@@ -58,11 +58,11 @@ func tool(t *testing.T, wanted programs.Tool) string {
 // run runs an admin's command in the source tree. Whatever it sends goes into the sandbox.
 func run(t *testing.T, program string, args ...string) string {
 	t.Helper()
-	door := harness.Sandbox(t).ProxyURL
+	proxy := harness.Sandbox(t).ProxyURL
 	cmd := exec.CommandContext(t.Context(), program, args...)
 	cmd.Dir = harness.Source()
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+harness.HostKubeconfig(), "GOPROXY=off", "DOCKER_CONFIG="+t.TempDir(),
-		"HTTP_PROXY="+door, "HTTPS_PROXY="+door, "NO_PROXY=", "no_proxy=")
+		"HTTP_PROXY="+proxy, "HTTPS_PROXY="+proxy, "NO_PROXY=", "no_proxy=")
 	began := time.Now()
 	output, err := cmd.CombinedOutput()
 	line := filepath.Base(program) + " " + strings.Join(args, " ")

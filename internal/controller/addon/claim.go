@@ -12,7 +12,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/scope"
 )
 
-// claimOf returns an Addon's entry in the ledger. The ledger holds one set of
+// claimOf returns an Addon's entry in the claims. They hold one set of
 // keys for each owner, so the owner repeats the key. Hosts store both: never
 // reword them.
 func claimOf(a scope.Addon) (owner, key string) {

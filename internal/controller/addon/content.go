@@ -43,7 +43,7 @@ func (c *Controller) content(ctx context.Context, a scope.Addon, site *catalogv1
 	switch {
 	case p.Chart != nil:
 		chart := source.Chart{Repository: p.Chart.Repository, Name: p.Chart.Name, Version: p.Chart.Version}
-		into.Source, into.Untrusted = chart.String(), a.GetNamespace() != "" && (!inCatalog(p, site) || steered(into))
+		into.Source, into.Untrusted = chart.String(), a.GetNamespace() != "" && (!inCatalog(p, site) || hasUserTemplates(into))
 		fetch = func(ctx context.Context) (content helm.Content, err error) {
 			content.Archive, err = c.charts.Chart(ctx, chart, access)
 			return content, err
@@ -66,9 +66,9 @@ func (c *Controller) content(ctx context.Context, a scope.Addon, site *catalogv1
 	return access, refusal
 }
 
-// steered reports whether values may make even a trusted chart loop: charts
+// hasUserTemplates reports whether values may make even a trusted chart loop: charts
 // count up to numbers in them, and run text in them as templates.
-func steered(r *helm.Release) bool {
+func hasUserTemplates(r *helm.Release) bool {
 	return len(r.Override) > 0 || strings.Contains(fmt.Sprint(r.Values), "{{")
 }
 

@@ -119,7 +119,7 @@ func TestTeamsNameOnlyTheRepositoriesThatTheSiteAllows(t *testing.T) {
 	}
 }
 
-func TestEvenTheCatalogsChartIsRenderedApartOnceATeamSteersIt(t *testing.T) {
+func TestEvenTheCatalogsChartIsRenderedApartOnceATeamTemplatesItsValues(t *testing.T) {
 	site := &catalogv1.CatalogSpec{Charts: map[string]catalogv1.Chart{"app": {Repository: "https://site.example"}}}
 	for name, c := range map[string]struct {
 		namespace string

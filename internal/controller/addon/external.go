@@ -83,7 +83,7 @@ func (e *external) observe(ctx context.Context, a scope.Addon) (absent bool, err
 	if err != nil {
 		return false, err
 	}
-	w, err := e.wishOf(ctx, a, sharers, t, site)
+	w, err := e.desiredReleaseOf(ctx, a, sharers, t, site)
 	if err != nil {
 		return false, err
 	}
@@ -134,13 +134,13 @@ func mayApply(a scope.Addon, absent bool) bool {
 	return setup.Policies(a).ShouldUpdate()
 }
 
-func failedWith(o *obstacle, w *wish) *obstacle {
+func failedWith(o *obstacle, w *desiredRelease) *obstacle {
 	o.message = w.inputs.Hidden.Redact(o.message)
 	return o
 }
 
 // inspect fills in what the target holds.
-func (s *snapshot) inspect(ctx context.Context, t *target, w *wish) (changes inputs.Changes, err error) {
+func (s *snapshot) inspect(ctx context.Context, t *target, w *desiredRelease) (changes inputs.Changes, err error) {
 	if w.lead == nil {
 		s.release.State = helm.InSync
 		s.leftover, err = t.Exists(ctx, w.release)
@@ -158,9 +158,9 @@ func (s *snapshot) inspect(ctx context.Context, t *target, w *wish) (changes inp
 	return changes, err
 }
 
-// goal sums up a wish. It leaves the release out while a password has yet to be
+// goal sums up a desired release. It leaves the release out while a password has yet to be
 // stored, since that differs each time.
-func (w *wish) goal() string {
+func (w *desiredRelease) goal() string {
 	sum := sha256.New()
 	for _, member := range w.members {
 		_, _ = fmt.Fprintln(sum, member.GetUID(), member.GetGeneration())
@@ -171,7 +171,7 @@ func (w *wish) goal() string {
 	return string(sum.Sum(nil))
 }
 
-func (w *wish) perform(a action, t *target, changes inputs.Changes) func(context.Context) error {
+func (w *desiredRelease) perform(a action, t *target, changes inputs.Changes) func(context.Context) error {
 	return func(ctx context.Context) error {
 		switch a {
 		case supply:

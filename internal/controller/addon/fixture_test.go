@@ -29,7 +29,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/tenant"
 )
 
-const patience = 90 * time.Second
+const timeout = 90 * time.Second
 
 // A team is a namespace on the host with a ControlPlane named cluster, and a
 // namespace in the target for its releases.
@@ -119,7 +119,7 @@ func (tm *team) settings() string {
 
 func (tm *team) eventually(check func() error) {
 	tm.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); ; time.Sleep(50 * time.Millisecond) {
 		if err := check(); err == nil {
 			return
 		} else if time.Now().After(deadline) {

@@ -22,7 +22,7 @@ const (
 )
 
 // record notes the release that is in force.
-func record(a scope.Addon, w *wish, release helm.Status) {
+func record(a scope.Addon, w *desiredRelease, release helm.Status) {
 	seen := a.Observation()
 	seen.Chart, seen.AppVersion, seen.Revision = release.Chart, release.AppVersion, int32(release.Revision)
 	seen.Placeholder, seen.UnknownValues = w.placeholder(), release.UnknownValues

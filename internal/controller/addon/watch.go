@@ -66,7 +66,7 @@ func (c *Controller) wakeRelated(ctx context.Context, o client.Object) []reconci
 	a := o.(scope.Addon)
 	c.wakeOn(ctx, addressOf(a), func(peer scope.Addon) bool {
 		if peer.GetUID() == a.GetUID() {
-			// A pass that read the cache before this change may have written nothing.
+			// A reconcile that read the cache before this change may have written nothing.
 			return !isReady(a)
 		}
 		rival := a.Parameters().Claim != nil && peer.Observation().State == infra.AddonConflict

@@ -26,8 +26,8 @@ import (
 	"github.com/skerry-dev/skerry/internal/tenant"
 )
 
-// patience bounds one pass over a cluster: reading it, planning and writing.
-const patience = 30 * time.Second
+// reconcileTimeout bounds one reconcile of a cluster: reading it, planning and writing.
+const reconcileTimeout = 30 * time.Second
 
 // A reconciler's requests name ControlPlanes.
 type reconciler struct {
@@ -82,7 +82,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	controlPlane, err := r.scope.ControlPlanes.Get(ctx, r.kube, key)
 	if apierrors.IsNotFound(err) {
 		r.memories.forget(key)
-		r.Tenants.Forget(key) // A pass may have reconnected while it was being deleted.
+		r.Tenants.Forget(key) // A reconcile may have reconnected while it was being deleted.
 		return reconcile.Result{}, nil
 	}
 	if err != nil {
@@ -94,10 +94,10 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 
 	memory := r.memories.of(key)
-	if rest := memory.restUntil.Sub(r.Clock.Now()); rest > 0 {
-		return reconcile.Result{RequeueAfter: rest}, nil
+	if delay := memory.notBefore.Sub(r.Clock.Now()); delay > 0 {
+		return reconcile.Result{RequeueAfter: delay}, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, reconcileTimeout)
 	defer cancel()
 	next, err := r.scale(ctx, controlPlane, memory)
 	switch {
@@ -107,23 +107,23 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{RequeueAfter: shortestScan}, nil
 	case errors.Is(err, autoscale.ErrFull), errors.Is(err, tenant.ErrEndless):
 		r.events.Event(controlPlane, event.Warning("AutoscalingStopped", err))
-		memory.restUntil = r.Clock.Now().Add(longestRest)
-		return reconcile.Result{RequeueAfter: longestRest}, nil
+		memory.notBefore = r.Clock.Now().Add(maxBackoff)
+		return reconcile.Result{RequeueAfter: maxBackoff}, nil
 	}
 	return reconcile.Result{RequeueAfter: next}, err
 }
 
-// scale makes one pass, and says how soon the next is due if nothing happens.
+// scale makes one reconcile, and says how soon the next is due if nothing happens.
 func (r *reconciler) scale(ctx context.Context, controlPlane scope.ControlPlane, memory *memory) (time.Duration, error) {
 	c, err := r.observe(ctx, controlPlane)
 	if err != nil {
 		return 0, err
 	}
-	// From here on, the tenant decides how long the pass takes.
+	// From here on, the tenant decides how long the reconcile takes.
 	defer func(began time.Time) {
 		took := r.Clock.Since(began)
-		memory.rest(began, took)
-		passSeconds.Observe(took.Seconds())
+		memory.backOff(began, took)
+		reconcileSeconds.Observe(took.Seconds())
 	}(r.Clock.Now())
 
 	c.snapshot.Workload = autoscale.NewWorkload()

@@ -21,8 +21,8 @@ const (
 	reasonNodeKept   = "ScaleDownBlocked"
 )
 
-// Events are a courtesy, so a pass spends little on them. The rest follow in
-// later passes.
+// Events are a courtesy, so a reconcile spends little on them. The rest follow in
+// later reconciles.
 const (
 	maxEvents = 25
 	eventTime = 2 * time.Second

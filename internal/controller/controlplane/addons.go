@@ -20,8 +20,8 @@ func hostsOf(addon scope.Addon) []string {
 	return strings.FieldsFunc(addon.GetAnnotations()[infra.AnnotationRoutedHosts], func(r rune) bool { return r == ',' || r == ' ' })
 }
 
-// hasSay is false for an Addon that is going, or that has not won its claim.
-func hasSay(addon scope.Addon) bool {
+// mayRoute is false for an Addon that is going, or that has not won its claim.
+func mayRoute(addon scope.Addon) bool {
 	state := addon.Observation().State
 	return addon.GetDeletionTimestamp() == nil && (addon.Parameters().Claim == nil || (state != "" && state != infra.AddonConflict))
 }
@@ -40,7 +40,7 @@ func (e *external) addonsOf(ctx context.Context, key client.ObjectKey) ([]scope.
 		}
 		addons = append(addons, slices.DeleteFunc(admins, func(a scope.Addon) bool { return scope.ControlPlaneKey(a) != key })...)
 	}
-	return slices.DeleteFunc(addons, func(a scope.Addon) bool { return !hasSay(a) }), nil
+	return slices.DeleteFunc(addons, func(a scope.Addon) bool { return !mayRoute(a) }), nil
 }
 
 // routesChanged requeues the ControlPlane of an Addon whose routes changed. It
@@ -57,7 +57,7 @@ func routesChanged(requeue *setup.Requeuer) handler.EventHandler {
 		DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ setup.Queue) { enqueue(e.Object) },
 		UpdateFunc: func(_ context.Context, e event.UpdateEvent, _ setup.Queue) {
 			was, is := e.ObjectOld.(scope.Addon), e.ObjectNew.(scope.Addon)
-			if hasSay(was) != hasSay(is) || scope.ControlPlaneKey(was) != scope.ControlPlaneKey(is) || !slices.Equal(hostsOf(was), hostsOf(is)) {
+			if mayRoute(was) != mayRoute(is) || scope.ControlPlaneKey(was) != scope.ControlPlaneKey(is) || !slices.Equal(hostsOf(was), hostsOf(is)) {
 				enqueue(was)
 				enqueue(is)
 			}

@@ -68,7 +68,7 @@ func Setup(pollInterval time.Duration) setup.Controller {
 			WatchesRawSource(shared.routeWatch).
 			WatchesRawSource(o.Hosts.Watch(host.Owned, &virtv1.VirtualMachine{}, owner, cameOrWent)).
 			WatchesRawSource(o.Hosts.Watch(host.Owned, &virtv1.VirtualMachineInstance{}, owner, addressChanged)).
-			WatchesRawSource(o.Hosts.Watch(host.Owned, &corev1.ConfigMap{}, claimants(kube, s), isLedger)).
+			WatchesRawSource(o.Hosts.Watch(host.Owned, &corev1.ConfigMap{}, claimants(kube, s), isHostNameClaims)).
 			WatchesRawSource(o.Tenants.Watch(s, tenant.Nodes, routers(kube, s))).
 			WatchesRawSource(shared.polls).
 			Watches(s.ControlPlanes.New(), shared.forgetOnDelete()).
@@ -83,7 +83,7 @@ var (
 	isPart     = predicate.NewPredicateFuncs(func(o client.Object) bool { return o.GetLabels()[labelPart] != "" })
 	cameOrWent = predicate.Funcs{UpdateFunc: func(event.UpdateEvent) bool { return false }}
 
-	isLedger = predicate.NewPredicateFuncs(func(o client.Object) bool {
+	isHostNameClaims = predicate.NewPredicateFuncs(func(o client.Object) bool {
 		return o.GetNamespace() == claims.Namespace && o.GetName() == claims.HostNames.Name
 	})
 	addressChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {

@@ -173,7 +173,7 @@ func (e *external) releaseVolumes(ctx context.Context, cp scope.ControlPlane, vo
 	return nil
 }
 
-// releaseDataStoreSecret mends a race in Kamaji: if the TenantControlPlane goes
+// releaseDataStoreSecret works around a race in Kamaji: if the TenantControlPlane goes
 // first, nobody removes this finalizer, and the namespace can never be deleted.
 func (e *external) releaseDataStoreSecret(ctx context.Context, secret *corev1.Secret) error {
 	if secret == nil {

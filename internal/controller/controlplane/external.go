@@ -61,8 +61,8 @@ func (e *external) Observe(ctx context.Context, cp scope.ControlPlane) (managed.
 		return managed.ExternalObservation{}, err
 	}
 	report(cp, e.seen, e.plan)
-	if !e.plan.lookAgain.IsZero() {
-		e.requeue.After(client.ObjectKeyFromObject(cp), e.plan.lookAgain.Sub(e.seen.now))
+	if !e.plan.requeue.IsZero() {
+		e.requeue.After(client.ObjectKeyFromObject(cp), e.plan.requeue.Sub(e.seen.now))
 	}
 
 	observation := setup.Observation(cp, e.seen.tcp != nil, e.plan.idle())
@@ -92,8 +92,8 @@ func (e *external) Update(ctx context.Context, cp scope.ControlPlane) (_ managed
 		}
 	}
 	return managed.ExternalUpdate{}, errors.Join(
-		e.plan.onHost.carryOut(ctx, e.host.Live),
-		e.plan.atHome.carryOut(ctx, e.home.Live),
+		e.plan.onHost.execute(ctx, e.host.Live),
+		e.plan.atHome.execute(ctx, e.home.Live),
 		e.bind(ctx, cp),
 	)
 }

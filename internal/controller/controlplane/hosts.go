@@ -164,8 +164,8 @@ func (s *snapshot) grantedHosts() (api string, ingress []string) {
 // spelledOutHosts are the ingress's names, and those in use under its wildcards.
 func (s *snapshot) spelledOutHosts() []string {
 	inUse := s.hostsRouted(partIngress)
-	if s.survey != nil {
-		inUse = slices.Clone(s.survey.Hosts)
+	if s.polled != nil {
+		inUse = slices.Clone(s.polled.Hosts)
 	}
 	inUse = slices.DeleteFunc(inUse, func(name string) bool { return name == s.spec.Host || s.foreignHosts[name] != "" })
 	_, granted := s.grantedHosts()

@@ -70,7 +70,7 @@ type snapshot struct {
 	tenant     *tenant.Cluster
 	nodes      []*corev1.Node
 	nodesKnown bool
-	survey     *poller.Answer
+	polled     *poller.Answer
 }
 
 func (s *snapshot) hasCredentials() bool { return s.tcp != nil && s.pki.Fault == nil }
@@ -214,11 +214,11 @@ func (e *external) observeTenant(ctx context.Context, cp scope.ControlPlane, s *
 	if slices.ContainsFunc(s.parts, isIngress) {
 		_, granted = s.grantedHosts()
 	}
-	_, wish, _ := s.wish()
-	s.survey = e.polls.Ask(key, poller.Question{
+	_, desired, _ := s.desiredPower()
+	s.polled = e.polls.Ask(key, poller.Question{
 		Cluster:   s.tenant,
 		Wildcards: slices.DeleteFunc(granted, func(name string) bool { return !network.IsWildcard(name) }),
 		Bindings:  s.spec.OIDC != nil,
-		Webhooks:  wish.Asleep && s.record.power == infra.PowerAwake,
+		Webhooks:  desired.Asleep && s.record.power == infra.PowerAwake,
 	})
 }

@@ -156,8 +156,8 @@ func holds(have, want any) bool {
 	}
 }
 
-// carryOut goes on after a failure, so that one refused object holds back no other.
-func (w writes) carryOut(ctx context.Context, c client.Client) error {
+// execute goes on after a failure, so that one refused object holds back no other.
+func (w writes) execute(ctx context.Context, c client.Client) error {
 	failures := []error{remove(ctx, c, w.remove...)}
 	for _, object := range w.apply {
 		data, err := json.Marshal(object)

@@ -38,8 +38,8 @@ type plan struct {
 	// obstacles keep the spec from being in force until somebody acts.
 	obstacles []string
 	pending   []string
-	// lookAgain is when the plan changes with no event to tell, or zero.
-	lookAgain time.Time
+	// requeue is when the plan changes with no event to tell, or zero.
+	requeue time.Time
 }
 
 func (p *plan) idle() bool {
@@ -50,9 +50,9 @@ func (p *plan) inForce() bool {
 	return !p.onHost.outdated && !p.atHome.outdated && p.bindings.None() && !p.claim
 }
 
-func (p *plan) lookAgainAt(t time.Time) {
-	if !t.IsZero() && (p.lookAgain.IsZero() || t.Before(p.lookAgain)) {
-		p.lookAgain = t
+func (p *plan) requeueAt(t time.Time) {
+	if !t.IsZero() && (p.requeue.IsZero() || t.Before(p.requeue)) {
+		p.requeue = t
 	}
 }
 
@@ -60,16 +60,16 @@ func decide(s *snapshot) (*plan, error) {
 	p := &plan{record: s.record, claim: !s.claims.Recorded}
 	p.decidePower(s)
 	p.decideVersion(s)
-	if s.survey != nil {
-		p.bindings = oidc.Compare(s.spec.OIDC, s.survey.Bindings)
+	if s.polled != nil {
+		p.bindings = oidc.Compare(s.spec.OIDC, s.polled.Bindings)
 	}
 	if len(s.refusals) > 0 {
 		p.obstacles = append(p.obstacles, strings.Join(s.refusals, "; ")+": choose another host name")
-		p.lookAgainAt(s.now.Add(retryTaken))
+		p.requeueAt(s.now.Add(retryTaken))
 	}
 	if expiry := s.pki.Expiry.Time; !expiry.IsZero() {
 		// A renewal shows in no watched object for certain.
-		p.lookAgainAt(s.now.Add(max(expiry.Sub(s.now)/4, minExpiryWait)))
+		p.requeueAt(s.now.Add(max(expiry.Sub(s.now)/4, minExpiryWait)))
 	}
 	if err := p.decideKubeconfigs(s); err != nil {
 		return nil, err
@@ -96,40 +96,40 @@ func decide(s *snapshot) (*plan, error) {
 	return p, err
 }
 
-// wish returns what the hibernation spec asks for, and the record that says since when it has been in force.
-func (s *snapshot) wish() (record, hibernation.DesiredPower, error) {
+// desiredPower returns what the hibernation spec asks for, and the record that says since when it has been in force.
+func (s *snapshot) desiredPower() (record, hibernation.DesiredPower, error) {
 	r := s.record
 	if len(s.spec.Hibernation.Schedules) == 0 {
 		r.hibernation = ""
 	} else if hash := hashOf(s.spec.Hibernation); hash != r.hibernation {
 		r.hibernation, r.hibernationSince = hash, s.now
 	}
-	wish, err := hibernation.At(s.spec.Hibernation, r.hibernationSince, s.now)
-	return r, wish, err
+	desired, err := hibernation.At(s.spec.Hibernation, r.hibernationSince, s.now)
+	return r, desired, err
 }
 
 func (p *plan) decidePower(s *snapshot) {
-	var wish hibernation.DesiredPower
+	var desired hibernation.DesiredPower
 	var err error
-	if p.record, wish, err = s.wish(); err != nil {
+	if p.record, desired, err = s.desiredPower(); err != nil {
 		p.obstacles = append(p.obstacles, err.Error())
 	}
-	p.lookAgainAt(wish.Next)
+	p.requeueAt(desired.Next)
 
 	// A cluster without VMs has no webhook pods left to lose.
 	blocked := false
-	if wish.Asleep && s.record.power == infra.PowerAwake && len(s.kubelets) > 0 {
+	if desired.Asleep && s.record.power == infra.PowerAwake && len(s.kubelets) > 0 {
 		switch blocked = true; {
-		case s.survey == nil:
+		case s.polled == nil:
 			p.obstacles = append(p.obstacles, "hibernation waits for the tenant's API, to check that no admission webhook would keep the cluster from waking")
-		case s.survey.Blocker != "":
-			p.obstacles = append(p.obstacles, "hibernation is refused: "+s.survey.Blocker)
+		case s.polled.Blocker != "":
+			p.obstacles = append(p.obstacles, "hibernation is refused: "+s.polled.Blocker)
 		default:
 			blocked = false
 		}
 	}
 	p.record.power = hibernation.Next(hibernation.Snapshot{
-		Power: s.record.power, WantAsleep: wish.Asleep, Blocked: blocked,
+		Power: s.record.power, WantAsleep: desired.Asleep, Blocked: blocked,
 		VMs: len(s.kubelets), Serving: s.tcp != nil && s.tcp.Serving(),
 	})
 }
@@ -163,7 +163,7 @@ func (p *plan) decideVersion(s *snapshot) {
 		p.pending = append(p.pending, "the upgrade to "+s.spec.Version+" waits for the cluster to wake")
 	case stage == upgrade.PatchPending && !from.TakePatch:
 		p.pending = append(p.pending, "the control plane's update to "+p.upgrade.Message)
-		p.lookAgainAt(gate.NextOpen)
+		p.requeueAt(gate.NextOpen)
 	}
 }
 
@@ -176,7 +176,7 @@ func (p *plan) decideRequests(s *snapshot, inMaintenance bool, gate maintenance.
 		p.record.cpuOvercommit = ratio
 	default:
 		p.pending = append(p.pending, fmt.Sprintf("the change of its CPU requests to 1/%d of its limits", ratio))
-		p.lookAgainAt(gate.NextOpen)
+		p.requeueAt(gate.NextOpen)
 	}
 }
 
@@ -192,7 +192,7 @@ func (p *plan) decideKubeconfigs(s *snapshot) (err error) {
 	for _, target := range s.spec.KubeconfigSecrets {
 		if slices.Contains(s.takenSecrets, target.Name) {
 			p.obstacles = append(p.obstacles, "the kubeconfig is not published, since Secret "+target.Name+" has another owner: delete that Secret, or give the cluster another name")
-			p.lookAgainAt(s.now.Add(retryTaken))
+			p.requeueAt(s.now.Add(retryTaken))
 			continue
 		}
 		wanted = append(wanted, s.kubeconfigSecret(target, p.kubeconfig))

@@ -31,7 +31,7 @@ var monday = time.Date(2026, time.June, 1, 12, 0, 0, 0, time.UTC)
 func converged(t *testing.T, change func(*infra.ControlPlaneParameters)) *snapshot {
 	s := &snapshot{
 		place: place{"team", "demo"}, now: monday, spec: new(parameters()), site: catalog.Defaults(), record: recordOf(nil),
-		claims: claims.Verdict{Recorded: true}, pki: kamaji.PKI{Fault: errors.New("not issued")}, survey: &poller.Answer{},
+		claims: claims.Verdict{Recorded: true}, pki: kamaji.PKI{Fault: errors.New("not issued")}, polled: &poller.Answer{},
 	}
 	change(s.spec)
 	run(t, s)
@@ -67,8 +67,8 @@ func TestAPatchWaitsForAWindowOrARefresh(t *testing.T) {
 	})
 	saturday := monday.Add((4*24 + 14) * time.Hour)
 	s.spec.Version = "v1.32.13"
-	if p := run(t, s); s.record.version != "v1.32.12" || len(p.pending) != 1 || !p.lookAgain.Equal(saturday) {
-		t.Fatalf("outside the window: runs %s, pending %v, looks again at %v", s.record.version, p.pending, p.lookAgain)
+	if p := run(t, s); s.record.version != "v1.32.12" || len(p.pending) != 1 || !p.requeue.Equal(saturday) {
+		t.Fatalf("outside the window: runs %s, pending %v, looks again at %v", s.record.version, p.pending, p.requeue)
 	}
 	s.now = saturday
 	if run(t, s); s.record.version != "v1.32.13" || s.record.nodeVersion != "v1.32.13" {
@@ -120,7 +120,7 @@ func TestAnUpgradeWaitsWhileTheClusterSleeps(t *testing.T) {
 func TestSleepIsRefusedUntilWakingIsKnownToWork(t *testing.T) {
 	for words, answer := range map[string]*poller.Answer{"waits for the tenant's API": nil, "webhook guard": {Blocker: "webhook guard"}} {
 		s := converged(t, unchanged)
-		s.spec.Hibernation.Enabled, s.survey = true, answer
+		s.spec.Hibernation.Enabled, s.polled = true, answer
 		if p := run(t, s); s.record.power != infra.PowerAwake || !strings.Contains(fmt.Sprint(p.obstacles), words) {
 			t.Errorf("%s, with the obstacles %v; want Awake and %q", s.record.power, p.obstacles, words)
 		}

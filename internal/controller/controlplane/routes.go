@@ -97,7 +97,7 @@ func (p *plan) decideRoutes(s *snapshot, l layout) {
 		}
 	}
 	if len(r.problems) > 0 {
-		p.lookAgainAt(s.now.Add(retryTaken))
+		p.requeueAt(s.now.Add(retryTaken))
 	}
 }
 
@@ -120,7 +120,7 @@ func (p *plan) checkRoute(s *snapshot, route client.Object) (serves bool) {
 	if accepted && (acceptance.Problem == "" || !hasEndpoints) {
 		from := acceptance.Since.Add(routeOverlap)
 		if from.After(s.now) {
-			p.lookAgainAt(from)
+			p.requeueAt(from)
 		}
 		return !from.After(s.now)
 	}

@@ -95,7 +95,7 @@ func waitsFor(s *snapshot, p *plan, wasReady bool) string {
 		return "its new spec is being applied"
 	case p.routes.unrouted:
 		return p.routes.summary()
-	case power == infra.PowerAwake && s.spec.OIDC != nil && s.survey == nil && !wasReady:
+	case power == infra.PowerAwake && s.spec.OIDC != nil && s.polled == nil && !wasReady:
 		return "it waits for the tenant's API, to bind controlPlane.oidc.groups"
 	}
 	return ""
@@ -145,9 +145,9 @@ func tunnelCondition(s *snapshot, was xpv2.Condition) xpv2.Condition {
 	switch {
 	case len(s.kubelets) == 0:
 		return condition(infra.TypeTunnel, corev1.ConditionUnknown, "NoNodes", "")
-	case s.survey != nil && s.survey.Tunnel == poller.TunnelUp:
+	case s.polled != nil && s.polled.Tunnel == poller.TunnelUp:
 		return condition(infra.TypeTunnel, corev1.ConditionTrue, "Connected", "")
-	case s.survey != nil && s.survey.Tunnel == poller.TunnelDown:
+	case s.polled != nil && s.polled.Tunnel == poller.TunnelDown:
 		return condition(infra.TypeTunnel, corev1.ConditionFalse, "Broken", tunnelDown)
 	case was.Reason == "":
 		return condition(infra.TypeTunnel, corev1.ConditionUnknown, "NoNodes", "")

@@ -40,7 +40,7 @@ func Setup(mgr manager.Manager, o setup.Options, s scope.Scope) error {
 			queue.Add(only)
 			return nil
 		}))
-	// Each pass reads every resource, so one serves a second's changes.
+	// Each reconcile reads every resource, so one serves a second's changes.
 	wake := setup.EnqueueAfter(time.Second, func(context.Context, client.Object) []reconcile.Request { return []reconcile.Request{only} })
 	matters := builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		return !reflect.DeepEqual(summarize([]user{e.ObjectOld.(user)}), summarize([]user{e.ObjectNew.(user)}))

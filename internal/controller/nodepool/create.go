@@ -71,7 +71,7 @@ func (e *external) createVM(ctx context.Context, worker kubevirt.Worker) error {
 	return nil
 }
 
-// nextSerial passes over every name that something may still refer to.
+// nextSerial skips every name that something may still refer to.
 func (e *external) nextSerial() int {
 	last := e.memory.lastSerial
 	for _, name := range slices.Concat(e.pool.Spec.RemoveNodes, e.state.Fleet.Secrets) {

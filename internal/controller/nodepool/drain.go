@@ -44,7 +44,7 @@ func (e *external) findEvictable(ctx context.Context, machines []rollout.Machine
 	}
 }
 
-// skipReturning passes over pods that came during the drain and ignore a
+// skipReturning skips pods that came during the drain and ignore a
 // cordon. Evicting them would only bring their successors.
 func skipReturning(began time.Time) drain.PodFilter {
 	return func(pod corev1.Pod) drain.PodDeleteStatus {

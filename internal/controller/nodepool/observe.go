@@ -36,7 +36,7 @@ type external struct {
 	host     *host.Host
 	memory   *memory
 	resource scope.NodePool
-	// wasReady is the Ready condition that the pass found.
+	// wasReady is the Ready condition at the start of the reconcile.
 	wasReady xpv2.Condition
 
 	pool  workers.Pool
@@ -221,5 +221,5 @@ func (e *external) findUnsynced(machines []rollout.Machine) {
 	}
 }
 
-// Disconnect has nothing to do: connections are shared and outlive a pass.
+// Disconnect has nothing to do: connections are shared and outlive a reconcile.
 func (e *external) Disconnect(context.Context) error { return nil }

@@ -25,7 +25,7 @@ func controlPlaneChanged() predicate.Predicate {
 	}}
 }
 
-// hostOfferChanged passes over a host node's heartbeats.
+// hostOfferChanged skips a host node's heartbeats.
 func hostOfferChanged() predicate.Predicate {
 	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		before, after := e.ObjectOld.(*corev1.Node), e.ObjectNew.(*corev1.Node)

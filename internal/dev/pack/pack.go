@@ -68,7 +68,7 @@ func (c Chart) Push(ctx context.Context, repository string, transport http.Round
 	return c.PushArchive(ctx, archive, repository, transport)
 }
 
-// PushArchive is Push for a chart that is packed already. It passes over Files.
+// PushArchive is Push for a chart that is packed already. It skips Files.
 func (c Chart) PushArchive(ctx context.Context, archive []byte, repository string, transport http.RoundTripper) error {
 	if err := c.push(ctx, archive, strings.TrimPrefix(repository, "oci://"), transport); err != nil {
 		return fmt.Errorf("cannot push chart %s: %w", c.Name, err)

@@ -139,7 +139,7 @@ func prune[T any](ctx context.Context, c *Changes, target client.Reader, kind st
 	return nil
 }
 
-// Apply makes the changes. It passes over an object that has changed since Plan,
+// Apply makes the changes. It skips an object that has changed since Plan,
 // so a generated value is never replaced: plan again to see what is left.
 func (c Changes) Apply(ctx context.Context, target client.Writer) error {
 	for _, w := range c.writes {

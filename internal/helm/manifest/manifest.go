@@ -27,7 +27,7 @@ const (
 // An Object is one document of a manifest.
 type Object = unstructured.Unstructured
 
-// Decode reads YAML documents. It passes over empty ones and flattens lists.
+// Decode reads YAML documents. It skips empty ones and flattens lists.
 func Decode(data []byte) ([]*Object, error) {
 	if len(data) > MaxBytes {
 		return nil, fmt.Errorf("they are larger than the limit of %d MiB", MaxBytes>>20)

@@ -24,7 +24,7 @@ const (
 
 // Backends returns the addresses of the VMs that should get ingress traffic.
 // Only the host says which VMs are this cluster's and where they are, so a
-// tenant cannot steer traffic elsewhere by forging a Node.
+// tenant cannot redirect traffic by forging a Node.
 //
 // Cordoned nodes are about to leave, and serve only while no other can.
 func Backends(vms map[string]netip.Addr, readyNodes []*corev1.Node) []netip.Addr {

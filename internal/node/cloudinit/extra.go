@@ -9,7 +9,7 @@ import (
 
 // moduleOf lists the keys that users may set, each with the cloud-init module
 // that reads it. Listing what is allowed keeps out keys that cloud-init gains
-// later, and catches misspellings, which it would pass over.
+// later, and catches misspellings, which it would skip.
 var moduleOf = map[string]string{
 	"apt":                 "apt_configure",
 	"bootcmd":             "bootcmd",

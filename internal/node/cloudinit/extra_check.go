@@ -10,7 +10,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 )
 
-// reservedPaths belong to the join, or steer cloud-init itself.
+// reservedPaths belong to the join, or configure cloud-init itself.
 var reservedPaths = []string{
 	configDir, diskMountPoint,
 	"/etc/cloud", "/var/lib/cloud", "/etc/hostname",

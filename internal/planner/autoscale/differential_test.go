@@ -14,17 +14,17 @@ func TestTheRealSchedulerAgrees(t *testing.T) {
 	if testing.Short() {
 		t.Skip("starts an API server and kube-scheduler")
 	}
-	const steered, free = 200, 25
+	const directed, free = 200, 25
 	c := newCourt(t)
 	var trials []*trial
-	for seed := range steered {
+	for seed := range directed {
 		w := randomWorld(seed)
 		trials = append(trials, &trial{world: w, seed: seed, Plan: w.plan(t)})
 	}
 	c.judgePlacements(trials)
 	c.judgeRefusals(trials, GroupsAtMax, func(g Group, planned int) bool { return planned < g.Max && g.GPUs == nil })
 	c.judgeRefusals(trials, NoGroupFits, func(Group, int) bool { return true })
-	c.judgeFreeRuns(steered, free)
+	c.checkFreeRuns(directed, free)
 }
 
 // A trial is a random world and the plan for it.
@@ -78,7 +78,7 @@ func (c *court) judgePlacements(trials []*trial) {
 				used[p.Group]++
 				added++
 			}
-			d.pods = append(d.pods, steer(tr.pod(p.Pod), name, -int32(i)))
+			d.pods = append(d.pods, prefer(tr.pod(p.Pod), name, -int32(i)))
 			placed++
 		}
 		for _, g := range tr.groups {
@@ -99,7 +99,7 @@ func (c *court) judgePlacements(trials []*trial) {
 	c.t.Logf("%d workloads: %d pods placed, %d nodes added", len(trials), placed, added)
 }
 
-func steer(p *corev1.Pod, node string, priority int32) *corev1.Pod {
+func prefer(p *corev1.Pod, node string, priority int32) *corev1.Pod {
 	a := affinityOf(p)
 	if a.NodeAffinity == nil {
 		a.NodeAffinity = &corev1.NodeAffinity{}
@@ -146,10 +146,10 @@ func (c *court) judgeRefusals(trials []*trial, reason Reason, ruledOut func(g Gr
 	c.t.Logf("%d pods refused with %s", len(refused), reason)
 }
 
-// judgeFreeRuns leaves the scheduler to choose, as it does in a real cluster.
+// checkFreeRuns leaves the scheduler to choose, as it does in a real cluster.
 // It may pack worse than the plan did, so planning goes on until no pod is
 // left that the planner has a place for.
-func (c *court) judgeFreeRuns(firstSeed, count int) {
+func (c *court) checkFreeRuns(firstSeed, count int) {
 	worlds := map[string]*world{}
 	var start docket
 	for seed := firstSeed; seed < firstSeed+count; seed++ {

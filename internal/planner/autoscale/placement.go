@@ -45,12 +45,12 @@ func (p *placement) untolerated(n *corev1.Node) (corev1.Taint, bool) {
 type verdict uint8
 
 const (
-	judged verdict = 1 << iota
+	evaluated verdict = 1 << iota
 	selected
 	tolerated
 	volumesReachable
 
-	suitable = judged | selected | tolerated | volumesReachable
+	suitable = evaluated | selected | tolerated | volumesReachable
 )
 
 // A profile is a node's labels and taints. All future nodes of a group share
@@ -65,14 +65,14 @@ func (f *profile) verdict(p *placement) verdict {
 		f.verdicts = append(f.verdicts, make([]verdict, p.id+1-len(f.verdicts))...)
 	}
 	if f.verdicts[p.id] == 0 {
-		f.verdicts[p.id] = f.judge(p)
+		f.verdicts[p.id] = f.evaluate(p)
 	}
 	return f.verdicts[p.id]
 }
 
-// judge ignores errors as the scheduler does: a term that does not parse
+// evaluate ignores errors as the scheduler does: a term that does not parse
 // matches no node.
-func (f *profile) judge(p *placement) verdict {
+func (f *profile) evaluate(p *placement) verdict {
 	v := suitable
 	if ok, _ := p.selector.Match(f.Node); !ok {
 		v &^= selected

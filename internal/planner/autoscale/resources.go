@@ -55,7 +55,7 @@ func (r *resources) clone() resources {
 	return c
 }
 
-// add adds a multiple of o. It passes over extended resources that r lacks.
+// add adds a multiple of o. It skips extended resources that r lacks.
 func (r *resources) add(o *resources, times int64) {
 	r.milliCPU += times * o.milliCPU
 	r.memory += times * o.memory

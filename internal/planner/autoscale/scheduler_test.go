@@ -23,7 +23,7 @@ import (
 )
 
 // schedulerConfig keeps every filter. Node preferences outweigh all other
-// scores, so that a pod can be steered among the nodes that pass them.
+// scores, so that a pod can be directed to one of the nodes that pass them.
 const schedulerConfig = `
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration

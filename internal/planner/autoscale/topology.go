@@ -71,7 +71,7 @@ func termSelector(namespace string, term corev1.PodAffinityTerm) podSelector {
 }
 
 func (t *topology) newSpreadRule(s *shape, c corev1.TopologySpreadConstraint) spreadRule {
-	want := judged
+	want := evaluated
 	if ptr.Deref(c.NodeAffinityPolicy, corev1.NodeInclusionPolicyHonor) == corev1.NodeInclusionPolicyHonor {
 		want |= selected
 	}

@@ -50,7 +50,7 @@ func TestABadScheduleNamesItsField(t *testing.T) {
 	}
 }
 
-func TestPowerFollowsTheWishInOrder(t *testing.T) {
+func TestPowerFollowsTheSpecInOrder(t *testing.T) {
 	for name, tc := range map[string]struct {
 		from Snapshot
 		want infra.PowerState

@@ -5,7 +5,7 @@ import infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 // A Snapshot is what decides a cluster's next power state.
 type Snapshot struct {
 	Power infra.PowerState
-	// WantAsleep is the spec's wish.
+	// WantAsleep is what the spec asks for.
 	WantAsleep bool
 	// Blocked is true if the cluster might not wake again.
 	Blocked bool

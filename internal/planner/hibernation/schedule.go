@@ -26,18 +26,18 @@ func At(spec infra.Hibernation, since, now time.Time) (DesiredPower, error) {
 	if err != nil || spec.Enabled {
 		return DesiredPower{Asleep: spec.Enabled}, err
 	}
-	var wish DesiredPower
+	var desired DesiredPower
 	var latest time.Time
 	for _, a := range alarms {
 		// When a sleep and a wake fall on the same minute, the wake wins.
 		if rang := lastBetween(a, since, now); rang.After(latest) || (rang.Equal(latest) && !a.sleep) {
-			latest, wish.Asleep = rang, a.sleep
+			latest, desired.Asleep = rang, a.sleep
 		}
-		if next := a.Next(now); !next.IsZero() && (wish.Next.IsZero() || next.Before(wish.Next)) {
-			wish.Next = next
+		if next := a.Next(now); !next.IsZero() && (desired.Next.IsZero() || next.Before(desired.Next)) {
+			desired.Next = next
 		}
 	}
-	return wish, nil
+	return desired, nil
 }
 
 type alarm struct {

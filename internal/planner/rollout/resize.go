@@ -18,7 +18,7 @@ func (p *planner) resize() {
 }
 
 // retireBroken retires outdated machines that do no work. They need no window
-// and no spare: this is how a mended spec takes over from a broken one.
+// and no spare: this is how a fixed spec takes over from a broken one.
 func (p *planner) retireBroken() {
 	for _, m := range filter(p.active(), p.outdated) {
 		switch {

@@ -50,7 +50,7 @@ func simulate(t *testing.T, r *rand.Rand) {
 	w.slots, w.quota = max(w.slots, w.pool.Replicas), max(w.quota, w.pool.Replicas)
 	if w.faults[w.pool.Offer.Template] != healthy || w.count(func(v *vm) bool { return v.fault != healthy }) > 0 {
 		// Faults that hit every node alike are left to a person, who edits the group.
-		w.pool.Offer.Template = "1:mended"
+		w.pool.Offer.Template = "1:fixed"
 	}
 	w.converge()
 

@@ -24,8 +24,8 @@ const (
 
 	probeTimeout = 3 * time.Second
 	probedNodes  = 2
-	// patience is how many rounds in a row must fail. A new node is Ready before its agent runs.
-	patience = 2
+	// failureThreshold is how many rounds in a row must fail. A new node is Ready before its agent runs.
+	failureThreshold = 2
 )
 
 // Tunnel is the state of the way from a tenant's API to its kubelets.
@@ -90,7 +90,7 @@ func (a *asker) probe(ctx context.Context, nodes []*corev1.Node) Tunnel {
 	case slices.ContainsFunc(ready[:min(len(ready), probedNodes)], func(n *corev1.Node) bool { return a.reaches(ctx, n.Name) }):
 		a.tunnel, a.failedProbes = TunnelUp, 0
 	default:
-		if a.failedProbes++; a.failedProbes >= patience {
+		if a.failedProbes++; a.failedProbes >= failureThreshold {
 			a.tunnel = TunnelDown
 		}
 	}

@@ -52,10 +52,10 @@ type Poller struct {
 	mu      sync.Mutex
 	running context.Context
 	wake    func(client.ObjectKey)
-	polls   map[client.ObjectKey]*survey
+	polls   map[client.ObjectKey]*poll
 }
 
-type survey struct {
+type poll struct {
 	question Question
 	answer   *Answer
 	stop     context.CancelFunc
@@ -63,7 +63,7 @@ type survey struct {
 
 // New returns a Poller that asks at the given interval once it has started.
 func New(interval time.Duration) *Poller {
-	return &Poller{interval: interval, polls: map[client.ObjectKey]*survey{}}
+	return &Poller{interval: interval, polls: map[client.ObjectKey]*poll{}}
 }
 
 // Start is called by the controller, before its first reconcile.
@@ -111,11 +111,11 @@ func (s *Poller) begin(key client.ObjectKey, q Question, delay time.Duration) {
 		known.stop()
 	}
 	ctx, stop := context.WithCancel(s.running)
-	s.polls[key] = &survey{question: q, stop: stop}
+	s.polls[key] = &poll{question: q, stop: stop}
 	go s.run(ctx, key, s.polls[key], delay)
 }
 
-func (s *Poller) run(ctx context.Context, key client.ObjectKey, current *survey, delay time.Duration) {
+func (s *Poller) run(ctx context.Context, key client.ObjectKey, current *poll, delay time.Duration) {
 	asker, retry := &asker{Question: current.question}, firstRetry
 	for {
 		select {

@@ -74,7 +74,7 @@ func describe(w io.Writer, s *control.Sandbox) {
 
 type envCommand struct{}
 
-// Run puts a kubectl on PATH that always goes through the door, so that a
+// Run puts a kubectl on PATH that always goes through the proxy, so that a
 // tenant's kubeconfig works as it is. The shell's other programs need no proxy.
 func (envCommand) Run(c *call) error {
 	sandbox, err := control.Open(c.dir)

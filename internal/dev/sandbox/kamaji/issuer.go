@@ -15,7 +15,7 @@ const (
 	annotationRenewal = "sandbox.skerry.dev/renew-at"
 )
 
-// An issuer makes one pass over a control plane's Secrets. After an error it does nothing.
+// An issuer syncs a control plane's Secrets. After an error it does nothing.
 type issuer struct {
 	ctx      context.Context
 	r        *reconciler
@@ -63,7 +63,7 @@ func (i *issuer) kubeconfigs(component string, status *api.SecretStatus, logins 
 }
 
 // secret returns a Secret's data, made anew if it is missing, due, asked for or
-// made from other inputs. Unlike Kamaji, it never mends an edited kubeconfig.
+// made from other inputs. Unlike Kamaji, it never restores an edited kubeconfig.
 func (i *issuer) secret(component string, status *api.SecretStatus, inputs string, expires bool, generate func() (map[string][]byte, error)) map[string][]byte {
 	if i.err != nil {
 		return nil

@@ -58,13 +58,13 @@ func (gs *guests) in(pod client.ObjectKey) *guest {
 	return gs.byPod[pod]
 }
 
-// add puts a guest in a pod. It is off until it is first steered.
+// add puts a guest in a pod. It is off until it is first synced.
 func (gs *guests) add(instance string, pod client.ObjectKey, kind machine.Kind, spec machine.Spec) *guest {
 	g := &guest{among: gs, instance: instance, kind: kind, spec: spec}
 	g.spec.Dir = filepath.Join(gs.dir, pod.Namespace, pod.Name)
 	g.spec.Volumes.Dir = filepath.Join(gs.dir, pod.Namespace, "volumes")
-	g.spec.GPUDelay = func() time.Duration { return g.knobs.Load().gpuDelay() }
-	g.spec.Unreachable = func() bool { return g.knobs.Load().get(KnobTunnel) == "down" }
+	g.spec.GPUDelay = func() time.Duration { return g.overrides.Load().gpuDelay() }
+	g.spec.Unreachable = func() bool { return g.overrides.Load().get(AnnotationTunnel) == "down" }
 	gs.mu.Lock()
 	defer gs.mu.Unlock()
 	gs.byPod[pod] = g
@@ -113,7 +113,7 @@ type guest struct {
 	among     *guests
 	instance  string
 	kind      machine.Kind
-	knobs     atomic.Pointer[knobs]
+	overrides atomic.Pointer[overrides]
 	breakdown atomic.Pointer[error]
 	// stranded is true once the guest holds the address of a pod that it has left.
 	stranded atomic.Bool
@@ -125,16 +125,16 @@ type guest struct {
 	stop func()
 }
 
-// steer brings the guest in line with its knobs, and returns its address.
-func (g *guest) steer(knobs knobs) (netip.Addr, error) {
+// sync brings the guest in line with its annotations, and returns its address.
+func (g *guest) sync(overrides overrides) (netip.Addr, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if err := g.breakdown.Load(); err != nil {
 		return netip.Addr{}, *err
 	}
-	g.knobs.Store(&knobs)
+	g.overrides.Store(&overrides)
 	// From outside, a guest with a dead address looks like one that is off.
-	stranded, reboot := g.stranded.Load(), knobs.get(KnobReboot)
+	stranded, reboot := g.stranded.Load(), overrides.get(AnnotationReboot)
 	if !g.spec.Address.IsValid() || reboot != "" && reboot != g.rebooted || stranded && g.stop != nil {
 		address, err := g.among.addresses.Take()
 		if err != nil {
@@ -144,7 +144,7 @@ func (g *guest) steer(knobs knobs) (netip.Addr, error) {
 		g.among.addresses.Release(g.spec.Address)
 		g.spec.Address, g.rebooted = address, reboot
 	}
-	if knobs.on(KnobFrozen) || stranded {
+	if overrides.on(AnnotationFrozen) || stranded {
 		g.powerOff()
 	} else if g.stop == nil {
 		g.powerOn()

@@ -40,7 +40,7 @@ func (k kubelet) setup(mgr ctrl.Manager) error {
 		WithOptions(controllerOptions()).Complete(k)
 }
 
-// launchersUnder finds the pods that the knobs of a namespace or a VM bear on.
+// launchersUnder finds the pods that the annotations of a namespace or a VM bear on.
 func (k kubelet) launchersUnder(ctx context.Context, owner client.Object) (requests []ctrl.Request) {
 	pods := &corev1.PodList{}
 	// A cache that has started does not fail.
@@ -66,7 +66,7 @@ func (k kubelet) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, 
 		}
 		return outcome(0, client.IgnoreNotFound(err))
 	}
-	knobs, err := knobsOf(ctx, k.cache, instanceKey(pod))
+	overrides, err := overridesOf(ctx, k.cache, instanceKey(pod))
 	if err != nil {
 		return outcome(0, err)
 	}
@@ -74,8 +74,8 @@ func (k kubelet) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, 
 	before := pod.Status.DeepCopy()
 	var again time.Duration
 	if pod.Spec.NodeName == "" {
-		err = k.hold(ctx, pod, knobs)
-	} else if err = k.run(ctx, pod, knobs); pod.Status.Phase == corev1.PodPending {
+		err = k.hold(ctx, pod, overrides)
+	} else if err = k.run(ctx, pod, overrides); pod.Status.Phase == corev1.PodPending {
 		again = retryInterval
 	}
 	if err == nil && !equality.Semantic.DeepEqual(*before, pod.Status) {
@@ -84,16 +84,16 @@ func (k kubelet) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, 
 	return outcome(again, err)
 }
 
-// run gives a bound pod its guest, and keeps that as the knobs say.
-func (k kubelet) run(ctx context.Context, pod *corev1.Pod, knobs knobs) error {
+// run gives a bound pod its guest, and keeps that as the annotations say.
+func (k kubelet) run(ctx context.Context, pod *corev1.Pod, overrides overrides) error {
 	key, instance := client.ObjectKeyFromObject(pod), pod.Labels[virtv1.CreatedByLabel]
 	starting, isTarget := pod.Status.Phase == corev1.PodPending, metav1.HasLabel(pod.ObjectMeta, virtv1.MigrationJobLabel)
-	if starting && isTarget && knobs.get(KnobMigration) != "stuck" {
-		k.guests.move(instance, key, knobs.on(KnobKeepsAddresses))
+	if starting && isTarget && overrides.get(AnnotationMigration) != "stuck" {
+		k.guests.move(instance, key, overrides.on(AnnotationKeepsAddresses))
 	}
 	guest := k.guests.in(key)
 	if guest == nil && starting && !isTarget {
-		kind, spec, err := k.assemble(ctx, pod, knobs)
+		kind, spec, err := k.assemble(ctx, pod, overrides)
 		var pull pullError
 		switch {
 		case errors.As(err, &pull):
@@ -113,7 +113,7 @@ func (k kubelet) run(ctx context.Context, pod *corev1.Pod, knobs knobs) error {
 	if guest == nil {
 		return nil // The guest is in the other pod of a migration.
 	}
-	if address, err := guest.steer(knobs); err != nil {
+	if address, err := guest.sync(overrides); err != nil {
 		setEnded(pod, err)
 	} else {
 		setRunning(pod, address)
@@ -121,17 +121,17 @@ func (k kubelet) run(ctx context.Context, pod *corev1.Pod, knobs knobs) error {
 	return nil
 }
 
-func (k kubelet) assemble(ctx context.Context, pod *corev1.Pod, knobs knobs) (machine.Kind, machine.Spec, error) {
-	name := cmp.Or(knobs.get(KnobMachine), k.defaultKind)
+func (k kubelet) assemble(ctx context.Context, pod *corev1.Pod, overrides overrides) (machine.Kind, machine.Spec, error) {
+	name := cmp.Or(overrides.get(AnnotationMachine), k.defaultKind)
 	kind, known := k.kinds[name]
 	if !known {
-		return nil, machine.Spec{}, fmt.Errorf("%w: %s is %q, and must be %s or %s", errCannotStart, KnobMachine, name, Real, Simulated)
+		return nil, machine.Spec{}, fmt.Errorf("%w: %s is %q, and must be %s or %s", errCannotStart, AnnotationMachine, name, Real, Simulated)
 	}
 	vmi := &virtv1.VirtualMachineInstance{}
 	if err := k.cache.Get(ctx, instanceKey(pod), vmi); err != nil {
 		return nil, machine.Spec{}, err
 	}
-	spec, err := machineOf(ctx, k.client, vmi, knobs.get(KnobFault))
+	spec, err := machineOf(ctx, k.client, vmi, overrides.get(AnnotationFault))
 	spec.Volumes = k.volumesOf(instanceKey(pod))
 	return kind, spec, err
 }

@@ -49,7 +49,7 @@ var configKey = client.ObjectKey{Namespace: "kubevirt", Name: "kubevirt"}
 type Options struct {
 	// Dir holds each machine's disks and console.
 	Dir string
-	// Kind is the kind of machine for a VM that no knob gives another.
+	// Kind is the kind of machine for a VM that no annotation gives another.
 	Kind  string
 	Hosts []Host
 	// HandlerOnly leaves admission and the controllers to the real programs.

@@ -52,7 +52,7 @@ func TestOnlyANewInstanceReadsCloudInitAgain(test *testing.T) {
 	t.must(hostClient.Delete(t.Context(), worker.Secret(nil, "")))
 	t.create(worker.Secret([]byte("unusable"), ""))
 
-	t.annotate(vm, KnobReboot, "1")
+	t.annotate(vm, AnnotationReboot, "1")
 	rebooted := t.await(vm, func(vmi *virtv1.VirtualMachineInstance) bool {
 		return vmi.Status.Interfaces[0].IP != first.Status.Interfaces[0].IP
 	})
@@ -118,16 +118,16 @@ func TestAQuotaHoldsBackTheLauncherPod(test *testing.T) {
 	t.running(vm)
 }
 
-func TestKnobsHoldAVMAndBreakItsImage(test *testing.T) {
+func TestAnnotationsHoldAVMAndBreakItsImage(test *testing.T) {
 	t := newTeam(test)
 	worker := t.worker("a")
 	vm := worker.VirtualMachine()
-	vm.Annotations[KnobHold], vm.Annotations[KnobFault] = "true", FaultImagePull
+	vm.Annotations[AnnotationHold], vm.Annotations[AnnotationFault] = "true", FaultImagePull
 	t.create(worker.Secret([]byte("#cloud-config\n"), ""), vm)
 	t.reads(vm, rollout.Queued, "holds this VM back")
-	t.annotate(vm, KnobHold, "false")
+	t.annotate(vm, AnnotationHold, "false")
 	t.reads(vm, rollout.ImageFailed, "")
-	t.annotate(vm, KnobFault, "never-joins")
+	t.annotate(vm, AnnotationFault, "never-joins")
 	t.prints(t.running(vm), "stage=join failed", 1)
 }
 

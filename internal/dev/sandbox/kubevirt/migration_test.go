@@ -35,7 +35,7 @@ func TestAMigratedGuestKeepsItsAddressOnlyWhereTheNetworkDoes(test *testing.T) {
 	for _, keeps := range []string{"true", "false"} {
 		test.Run(keeps, func(test *testing.T) {
 			t := newTeam(test, Host{Name: "-old"})
-			vm, before, drained := t.evacuate(map[string]string{KnobKeepsAddresses: keeps})
+			vm, before, drained := t.evacuate(map[string]string{AnnotationKeepsAddresses: keeps})
 			after := t.await(vm, hasMoved)
 			if after.UID != before.UID || after.IsMarkedForEviction() {
 				t.Errorf("the VM did not migrate: %+v", after.Status)
@@ -51,7 +51,7 @@ func TestAMigratedGuestKeepsItsAddressOnlyWhereTheNetworkDoes(test *testing.T) {
 
 func TestAStuckMigrationBlocksTheDrain(test *testing.T) {
 	t := newTeam(test, Host{Name: "-old"})
-	vm, _, drained := t.evacuate(map[string]string{KnobMigration: "stuck"})
+	vm, _, drained := t.evacuate(map[string]string{AnnotationMigration: "stuck"})
 	stuck := t.await(vm, func(vmi *virtv1.VirtualMachineInstance) bool { return vmi.Status.MigrationState != nil })
 	if hasMoved(stuck) || stuck.Status.MigrationState.Completed || len(drained) > 0 {
 		t.Fatalf("the migration has ended: %+v", stuck.Status)

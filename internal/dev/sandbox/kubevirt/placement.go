@@ -38,8 +38,8 @@ profiles:
 `, kubeconfig, launcherProfile, labelReservedFor)
 }
 
-// holdGate hides a pod from the scheduler while KnobHold is on.
-var holdGate = corev1.PodSchedulingGate{Name: KnobHold}
+// holdGate hides a pod from the scheduler while AnnotationHold is on.
+var holdGate = corev1.PodSchedulingGate{Name: AnnotationHold}
 
 // placement prepares a new launcher pod for the scheduler. It confines the pod
 // to its namespace's own hosts, if there are any, so that tests do not compete.
@@ -54,7 +54,7 @@ func (p placement) Handle(ctx context.Context, req admission.Request) admission.
 		return admission.Errored(http.StatusInternalServerError, err)
 	}
 	pod.Namespace = req.Namespace
-	knobs, err := knobsOf(ctx, p.client, instanceKey(pod))
+	overrides, err := overridesOf(ctx, p.client, instanceKey(pod))
 	if err != nil {
 		return admission.Errored(http.StatusInternalServerError, err)
 	}
@@ -65,7 +65,7 @@ func (p placement) Handle(ctx context.Context, req admission.Request) admission.
 	}
 	pod.Spec.SchedulerName = launcherProfile
 	pod.Spec.NodeSelector = labels.Merge(pod.Spec.NodeSelector, labels.Set{labelReservedFor: owner})
-	if knobs.on(KnobHold) && !slices.Contains(pod.Spec.SchedulingGates, holdGate) {
+	if overrides.on(AnnotationHold) && !slices.Contains(pod.Spec.SchedulingGates, holdGate) {
 		pod.Spec.SchedulingGates = append(pod.Spec.SchedulingGates, holdGate)
 	}
 	placed, err := json.Marshal(pod)
@@ -77,12 +77,12 @@ func (p placement) Handle(ctx context.Context, req admission.Request) admission.
 
 // hold reports a held pod as one for which no host has room, and hands it to
 // the scheduler once it is released.
-func (k kubelet) hold(ctx context.Context, pod *corev1.Pod, knobs knobs) error {
+func (k kubelet) hold(ctx context.Context, pod *corev1.Pod, overrides overrides) error {
 	gate := slices.Index(pod.Spec.SchedulingGates, holdGate)
 	switch {
 	case gate < 0:
 		return nil
-	case knobs.on(KnobHold):
+	case overrides.on(AnnotationHold):
 		setPodCondition(pod, corev1.PodCondition{
 			Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable,
 			Message: "0/0 nodes are available: the sandbox holds this VM back",

@@ -130,10 +130,10 @@ func Sweep(name string) error {
 // removeCgroups removes whole trees. A cgroup stays busy for a moment after
 // its processes are killed.
 func removeCgroups(trees []string) error {
-	patience := wait.Backoff{Steps: 300, Duration: 100 * time.Millisecond}
+	backoff := wait.Backoff{Steps: 300, Duration: 100 * time.Millisecond}
 	for _, tree := range trees {
 		for _, cgroup := range slices.Backward(findDirs(tree, func(string) bool { return true })) {
-			err := retry.OnError(patience, func(err error) bool { return errors.Is(err, unix.EBUSY) }, func() error { return unix.Rmdir(cgroup) })
+			err := retry.OnError(backoff, func(err error) bool { return errors.Is(err, unix.EBUSY) }, func() error { return unix.Rmdir(cgroup) })
 			if err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return fmt.Errorf("cannot remove cgroup %s: %w", cgroup, err)
 			}
@@ -142,7 +142,7 @@ func removeCgroups(trees []string) error {
 	return nil
 }
 
-// findDirs lists parents before their children, and passes over what vanishes meanwhile.
+// findDirs lists parents before their children, and skips what vanishes meanwhile.
 func findDirs(root string, wanted func(dir string) bool) []string {
 	var dirs []string
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {

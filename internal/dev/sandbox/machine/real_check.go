@@ -18,7 +18,7 @@ type hostPrograms struct {
 	cni string
 }
 
-// Check says why real machines cannot run here, and what would mend that.
+// Check says why real machines cannot run here, and what would fix that.
 func Check() error {
 	// Root of a user namespace may not mount disks or cgroups.
 	if uids, _ := os.ReadFile("/proc/self/uid_map"); os.Geteuid() != 0 || !strings.Contains(string(uids), "4294967295") {

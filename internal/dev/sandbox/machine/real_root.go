@@ -45,7 +45,7 @@ func (r Real) writeRoot(root string, spec Spec, config cloudConfig, host hostPro
 		"etc/default/kubelet":       fmt.Sprintf("KUBELET_EXTRA_ARGS=%s\n", kubeletFlags),
 		"etc/sandbox/cloud-init.sh": cloudInit,
 		"etc/sandbox/images.tar":    string(images),
-		// containerd 1.6 passes over a file without a host table.
+		// containerd 1.6 skips a file without a host table.
 		"etc/containerd/certs.d/_default/hosts.toml": fmt.Sprintf("server = %q\n[host.%[1]q]\n", "http://"+r.Registry),
 	}
 	err = fs.WalkDir(guestFiles, "guest/root", func(path string, entry fs.DirEntry, err error) error {

@@ -23,7 +23,7 @@ import (
 
 const (
 	// A join is tried for about as long as the bootstrap script tries it.
-	joinPatience = 20 * time.Minute
+	joinTimeout  = 20 * time.Minute
 	joinInterval = time.Second
 )
 
@@ -81,7 +81,7 @@ func (n *simulatedNode) joinPatiently(ctx context.Context, kubeconfig string, co
 	report(console, cloudinit.StageJoin, nil)
 	var reported string
 	started := time.Now()
-	err := wait.PollUntilContextTimeout(ctx, joinInterval, joinPatience, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, joinInterval, joinTimeout, true, func(ctx context.Context) (bool, error) {
 		err := n.joinOnce(ctx, kubeconfig)
 		// kubeadm, too, waits for a new token's signature before it complains.
 		if err != nil && ctx.Err() == nil && err.Error() != reported && time.Since(started) > 10*time.Second {

@@ -19,9 +19,9 @@ import (
 
 const defaultTimeout = 5 * time.Minute
 
-// A wish is what the Addons that share a release want together. Each of them
+// desiredRelease is the merged spec of all Addons that target one Helm release. Each of them
 // arrives at the same one.
-type wish struct {
+type desiredRelease struct {
 	// members are in order of rank.
 	members []scope.Addon
 	// lead chooses the chart. It is nil where only inputs are wanted.
@@ -32,9 +32,9 @@ type wish struct {
 	access string
 }
 
-// wishOf merges an Addon with its sharers.
-func (c *Controller) wishOf(ctx context.Context, a scope.Addon, sharers []scope.Addon, t *target, site *catalog.Catalog) (*wish, error) {
-	w := &wish{inputs: inputs.New()}
+// desiredReleaseOf merges an Addon with its sharers.
+func (c *Controller) desiredReleaseOf(ctx context.Context, a scope.Addon, sharers []scope.Addon, t *target, site *catalog.Catalog) (*desiredRelease, error) {
+	w := &desiredRelease{inputs: inputs.New()}
 	candidates := append(slices.Clone(sharers), a)
 	slices.SortFunc(candidates, byRank)
 	for _, member := range slices.Backward(candidates) {
@@ -107,12 +107,12 @@ func reached(running, least string) bool {
 	return haveErr == nil && wantErr == nil && have.AtLeast(want)
 }
 
-func (w *wish) placeholder() bool {
+func (w *desiredRelease) placeholder() bool {
 	return w.lead != nil && w.lead.Parameters().Chart != nil && w.lead.Parameters().Chart.Placeholder
 }
 
 // mixedMIG reports whether the values give each size of MIG device its own resource.
-func (w *wish) mixedMIG() bool {
+func (w *desiredRelease) mixedMIG() bool {
 	override := w.release.Override
 	if w.lead != nil && w.lead.Parameters().Chart != nil {
 		override = values.Unwrap(override, w.lead.Parameters().Chart.Name)
