@@ -5,7 +5,7 @@ metadata:
   name: default
 spec:
   baseDomain: k8s.example.com
-  defaultVersion: v1.34
+  defaultVersion: v1.36
   versions:
     v1.30: {disabled: true}
   instanceTypes:
@@ -15,4 +15,4 @@ spec:
       defaultLimit: 2
       limits: {research: 8}
   ingress:
-    className: nginx
+    gateway: {name: public, namespace: gateway}

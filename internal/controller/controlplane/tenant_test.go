@@ -54,7 +54,7 @@ func TestTheTenantIsReachedAtItsOwnAddress(t *testing.T) {
 	awaitGrants("oidc:devs=view")
 	f.edit(`{"oidc": null}`)
 	awaitGrants()
-	f.settle(func(tcp *kamaji.TenantControlPlane) bool { 
+	f.settle(func(tcp *kamaji.TenantControlPlane) bool {
 		// Without an empty list, Kamaji would keep the flags.
 		extra := tcp.Spec.ControlPlane.Deployment.ExtraArgs
 		return extra != nil && len(extra.APIServer) == 0

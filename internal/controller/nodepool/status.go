@@ -33,9 +33,9 @@ func significant(stored, updated scope.NodePool) bool {
 	return before.Desired != after.Desired || before.Waiting != after.Waiting
 }
 
-// setUnready puts an blocker in the Ready condition, which is the one that a cluster shows.
+// setUnready puts a blocker in the Ready condition, which is the one that a cluster shows.
 func (e *external) setUnready(stage xpv2.ConditionReason, blocker error) {
-	// Going back first keeps the time of an blocker that was already there.
+	// Going back first keeps the time of a blocker that was already there.
 	e.resource.SetConditions(e.wasReady)
 	e.resource.SetConditions(unready(stage, blocker.Error()).WithObservedGeneration(e.resource.GetGeneration()))
 }
