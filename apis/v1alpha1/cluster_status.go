@@ -1,6 +1,10 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+)
 
 // ClusterPhase sums a cluster up in a word.
 type ClusterPhase string
@@ -21,6 +25,8 @@ const (
 	ClusterHibernated ClusterPhase = "Hibernated"
 	// ClusterRefused has a spec that the Catalog cannot serve. What ran before still runs.
 	ClusterRefused ClusterPhase = "Refused"
+	// ClusterLost has lost its control plane, its CA or its data. Its VMs and volumes are kept.
+	ClusterLost ClusterPhase = "Lost"
 )
 
 // BackendOVH is the backend of a cluster on OVHcloud's Managed Kubernetes.
@@ -29,7 +35,7 @@ const BackendOVH = "OVHcloud"
 // KubernetesClusterStatus is what runs, and what it waits for.
 type KubernetesClusterStatus struct {
 	// Phase is Provisioning, Ready, Updating, Upgrading, Hibernating,
-	// Hibernated or Refused.
+	// Hibernated, Refused or Lost.
 	// +optional
 	Phase ClusterPhase `json:"phase,omitempty"`
 
@@ -57,6 +63,16 @@ type KubernetesClusterStatus struct {
 	// Endpoint is the URL of the tenant API.
 	// +optional
 	Endpoint string `json:"endpoint,omitempty"`
+
+	// FormerHosts are earlier default names of the API, which still work.
+	// Setting spec.host gives them up.
+	// +listType=atomic
+	// +optional
+	FormerHosts []infra.Hostname `json:"formerHosts,omitempty"`
+
+	// Network holds the address ranges that the cluster was created with.
+	// +optional
+	Network infra.Network `json:"network,omitzero"`
 
 	// KubeconfigSecret holds the admin kubeconfig under the key kubeconfig.
 	// +optional

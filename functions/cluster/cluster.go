@@ -55,12 +55,19 @@ func Compose(in *compose.Input) (compose.Outcome, error) {
 		return compose.Outcome{}, err
 	}
 
+	if waits, err := c.hasPredecessor(); waits || err != nil {
+		return c.waitForPredecessor(), err
+	}
+
 	children, warnings, refusal := c.children()
 	if refusal != nil {
 		children = in.Existing()
 	}
 	for _, child := range children {
 		Mark(in, child, c.spec.DeletionProtection && child.Key == KeyControlPlane)
+		if token := in.Composite.Text("metadata", "annotations", infra.AnnotationStartAnew); token != "" && child.Key == KeyControlPlane {
+			child.Annotations[infra.AnnotationStartAnew] = token
+		}
 	}
 	status, ready, err := c.status(children, warnings, refusal)
 	return compose.Outcome{Children: children, Status: status, Ready: ready, Refusal: refusal}, err

@@ -39,9 +39,10 @@ func (c *cluster) version() (catalogv1.Version, error) {
 func (c *cluster) controlPlane(release string) infra.ControlPlaneParameters {
 	want := c.spec.ControlPlane
 	p := infra.ControlPlaneParameters{
-		Version:  release,
-		Host:     c.host(),
-		Replicas: want.Replicas,
+		Version:     release,
+		Host:        c.host(),
+		FormerHosts: c.formerHosts(),
+		Replicas:    want.Replicas,
 		Components: infra.ComponentSizes{
 			APIServer:         size(want.APIServer, "large"),
 			ControllerManager: size(want.ControllerManager, "micro"),
@@ -49,7 +50,7 @@ func (c *cluster) controlPlane(release string) infra.ControlPlaneParameters {
 			Konnectivity:      size(want.Konnectivity.Server, "micro"),
 		},
 		// The Catalog's ranges are those of new clusters only.
-		Network:           cmp.Or(c.composed.Network, infra.Network(c.Catalog.Network)),
+		Network:           cmp.Or(c.composed.Network, c.previous.Network, infra.Network(c.Catalog.Network)),
 		KubeconfigSecrets: []infra.KubeconfigSecret{{Name: names.KubeconfigSecret(c.Owner.Name), Key: names.KubeconfigKey}},
 		StorageClass:      c.spec.StorageClass,
 		VolumeRetention:   c.spec.VolumeRetention,
@@ -77,13 +78,6 @@ func (c *cluster) podRangeWarning(podCIDR string) string {
 		return fmt.Sprintf("the node groups may grow to %d nodes, but the pod range %s holds %d and cannot change: lower their maxReplicas", most, podCIDR, room)
 	}
 	return ""
-}
-
-func (c *cluster) host() string {
-	if c.spec.Host != "" || c.Catalog.BaseDomain == "" {
-		return c.spec.Host
-	}
-	return c.Owner.Name + "." + c.Owner.Namespace + "." + c.Catalog.BaseDomain
 }
 
 var presets = map[string]struct{ cpu, memory string }{

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,6 +21,7 @@ func (c *cluster) status(children []compose.Child, warnings []string, refusal er
 	r := &Report{}
 	r.Warnings = warnings
 	_, r.Pending = c.nvLink()
+	r.Network, r.FormerHosts = cmp.Or(c.composed.Network, c.previous.Network), c.formerHosts()
 	var errs []error
 	for _, child := range children {
 		progress, observed := c.Progress(child), c.Observed(child.Key)
@@ -36,6 +38,8 @@ func (c *cluster) status(children []compose.Child, warnings []string, refusal er
 
 	status := r.Finish(c.Input, c.previous, refusal)
 	switch {
+	case c.running.Lost != "":
+		status.Phase, status.Message = v1alpha1.ClusterLost, c.running.Lost
 	case refusal != nil:
 	case c.running.Power == infra.PowerAsleep && status.ControlPlane.Ready:
 		// Asleep is what the spec asks for, whatever the addons still wait for.

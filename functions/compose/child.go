@@ -122,7 +122,7 @@ func isOurLabel(key string) bool { return strings.HasPrefix(key, names.Prefix) }
 
 func isOurAnnotation(key string) bool {
 	return slices.Contains([]string{
-		annotationSpecHash, meta.AnnotationKeyExternalName, infra.AnnotationRoutedHosts,
+		annotationSpecHash, meta.AnnotationKeyExternalName, infra.AnnotationRoutedHosts, infra.AnnotationStartAnew,
 		names.AnnotationDeletionProtection, names.AnnotationTargetMinor,
 	}, key)
 }

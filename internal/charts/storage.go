@@ -7,10 +7,12 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/skerry-dev/skerry/internal/names"
 )
 
 const (
-	csiDriver    = "csi.kubevirt.io"
+	csiDriver    = names.CSIDriver
 	csiNode      = "kubevirt-csi-node"
 	csiPluginDir = "/var/lib/kubelet/plugins/" + csiDriver
 )

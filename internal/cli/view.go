@@ -61,7 +61,7 @@ func statusView(object written) (view, error) {
 }
 
 func clusterView(s v1alpha1.KubernetesClusterStatus) view {
-	v := view{phase: string(s.Phase), message: s.Message, refused: s.Phase == v1alpha1.ClusterRefused}
+	v := view{phase: string(s.Phase), message: s.Message, refused: s.Phase == v1alpha1.ClusterRefused || s.Phase == v1alpha1.ClusterLost}
 	if s.Phase == "" {
 		return v
 	}

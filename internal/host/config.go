@@ -43,8 +43,9 @@ func KubeconfigsInUse(ctx context.Context, kube client.Reader) (inUse []xpv2.Sec
 }
 
 // useConfig finds a resource's provider config, records the use, and returns
-// the kubeconfig that it selects: nil for the provider's own identity.
-func useConfig(ctx context.Context, kube client.Client, managed resource.Managed) (*xpv2.SecretKeySelector, error) {
+// the kubeconfig that it selects: nil for the provider's own identity. With onlyOwn,
+// a config of a separate host is not used.
+func useConfig(ctx context.Context, kube client.Client, managed resource.Managed, onlyOwn bool) (*xpv2.SecretKeySelector, error) {
 	config, err := configOf(managed)
 	if err != nil {
 		return nil, err
@@ -56,6 +57,9 @@ func useConfig(ctx context.Context, kube client.Client, managed resource.Managed
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the provider config that providerConfigRef names: %w", err)
+	}
+	if onlyOwn && config.HostKubeconfig() != nil {
+		return nil, nil
 	}
 
 	// A namespace that is being deleted admits no new usage.

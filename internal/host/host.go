@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -36,6 +37,7 @@ type Host struct {
 	// Separate is true when the provider runs in another cluster.
 	Separate bool
 
+	id      atomic.Pointer[string]
 	caches  map[Cache]cache.Cache
 	running context.Context
 	stop    context.CancelFunc

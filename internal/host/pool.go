@@ -53,9 +53,26 @@ func NewPool(ctx context.Context, kube client.Client, own *rest.Config) *Pool {
 	return &Pool{running: ctx, kube: kube, own: own, idleTimeout: idleTimeout, hosts: map[xpv2.SecretKeySelector]*connection{}}
 }
 
-// Connect returns the host that a managed resource's provider config names.
+// Connect returns the host that a managed resource's provider config names, unless
+// its cluster was made on another.
 func (p *Pool) Connect(ctx context.Context, managed resource.Managed) (*Host, error) {
-	ref, err := useConfig(ctx, p.kube, managed)
+	pinned, err := pinnedHost(ctx, p.kube, managed)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the ControlPlane: %w", err)
+	}
+	h, err := p.connect(ctx, managed, pinned == ownID)
+	if err != nil || pinned == "" {
+		return h, err
+	}
+	if id, err := h.ID(ctx); err != nil || id == pinned {
+		return h, err
+	}
+	return nil, fmt.Errorf("the provider config leads to another host than the cluster was made on: point it back, "+
+		"or remove the ControlPlane's annotation %s if that host is gone for good", AnnotationHost)
+}
+
+func (p *Pool) connect(ctx context.Context, managed resource.Managed, onlyOwn bool) (*Host, error) {
+	ref, err := useConfig(ctx, p.kube, managed, onlyOwn)
 	if err != nil {
 		return nil, err
 	}

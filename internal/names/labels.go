@@ -50,3 +50,6 @@ func NodePoolLabels(controlPlane, pool string) map[string]string {
 	labels[LabelNodePool] = pool
 	return labels
 }
+
+// CSIDriver serves tenants' volumes. A volume's handle is the name of its DataVolume on the host.
+const CSIDriver = "csi.kubevirt.io"

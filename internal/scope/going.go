@@ -19,6 +19,11 @@ func Going(ctx context.Context, live client.Reader, o client.Object) (bool, erro
 	if meta.WasDeleted(o) {
 		return true, nil
 	}
+	return ParentGoing(ctx, live, o)
+}
+
+// ParentGoing reports whether a resource's namespace or its composite resource is being deleted.
+func ParentGoing(ctx context.Context, live client.Reader, o client.Object) (bool, error) {
 	if o.GetNamespace() != "" {
 		namespace := &corev1.Namespace{}
 		if err := live.Get(ctx, client.ObjectKey{Name: o.GetNamespace()}, namespace); err != nil {

@@ -67,6 +67,14 @@ func NewPool(ctx context.Context) *Pool {
 // A team may be able to edit Kamaji's Secret, so only certificates are taken
 // from it. The address comes from the ControlPlane's status.
 func (p *Pool) Connect(ctx context.Context, h *host.Host, controlPlane scope.ControlPlane) (*Cluster, error) {
+	if controlPlane.Observation().Lost != "" {
+		return nil, fmt.Errorf("%w: the cluster is lost", ErrUnavailable)
+	}
+	return p.ConnectEvenIfLost(ctx, h, controlPlane)
+}
+
+// ConnectEvenIfLost is Connect for the controller that finds out whether the cluster is back.
+func (p *Pool) ConnectEvenIfLost(ctx context.Context, h *host.Host, controlPlane scope.ControlPlane) (*Cluster, error) {
 	cluster, err := p.connection(ctx, h, controlPlane)
 	if err == nil {
 		select {

@@ -121,9 +121,6 @@ spec:
     network: {podCIDR: 10.243.0.0/16, serviceCIDR: 10.95.0.0/16}
     kubeconfigSecrets: [{name: %[1]s-kubeconfig, key: kubeconfig}]`, n.name, site.Versions[0]))
 	}
-	marker := func() *corev1.ConfigMap {
-		return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "marker"}}
-	}
 
 	var objects []*unstructured.Unstructured
 	for _, n := range all {

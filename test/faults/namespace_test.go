@@ -23,12 +23,12 @@ func TestANamespaceGoesWhateverIsDeletedFirst(t *testing.T) {
 	going.create()
 	going.audit()
 	for range max(1, *total/perRound) {
-		parts, order := going.parts(), ""
+		parts, order, collector := going.parts(), "", going.ns.AsGarbageCollector()
 		coming := &life{T: t}
 		coming.create()
 		for _, i := range dice.Perm(len(parts)) {
 			order += fmt.Sprintf(" %T", parts[i])
-			must.Succeed(t, client.IgnoreNotFound(harness.Host().Delete(t.Context(), parts[i])))
+			must.Succeed(t, client.IgnoreNotFound(collector.TryDelete(parts[i])))
 		}
 		t.Log("deleted, in this order:" + order)
 		going.ns.WaitGone(going.ns.Object())

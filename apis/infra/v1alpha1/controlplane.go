@@ -19,6 +19,10 @@ const (
 // that its ControlPlane routes as if they were among its ingressHosts.
 const AnnotationRoutedHosts = "skerry.dev/routed-hosts"
 
+// AnnotationStartAnew, on a cluster or its ControlPlane, accepts a loss. Its
+// value is the token that the status names, which is another for each loss.
+const AnnotationStartAnew = "skerry.dev/start-anew"
+
 // ControlPlaneParameters describe a tenant's control plane and what it needs on the host.
 type ControlPlaneParameters struct {
 	// Version is the Kubernetes release to run, such as v1.34.4. A higher minor
@@ -32,6 +36,13 @@ type ControlPlaneParameters struct {
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	Host string `json:"host,omitempty"`
+
+	// FormerHosts are earlier public names of the API. They stay in its
+	// certificate and keep their routes, so that older kubeconfigs work.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	// +optional
+	FormerHosts []Hostname `json:"formerHosts,omitempty"`
 
 	// Replicas is the number of API pods.
 	// +kubebuilder:default=2
@@ -161,6 +172,15 @@ type ControlPlaneObservation struct {
 	// CACertHash pins the cluster's CA, in kubeadm's form "sha256:<hex>".
 	// +optional
 	CACertHash string `json:"caCertHash,omitempty"`
+
+	// ClusterUID is the UID that the cluster's kube-system namespace had when it was first seen.
+	// +optional
+	ClusterUID string `json:"clusterUID,omitempty"`
+
+	// Lost says what is missing of the cluster: its control plane, its CA or its
+	// data. While it is set, nothing of the cluster is changed.
+	// +optional
+	Lost string `json:"lost,omitempty"`
 
 	// CredentialsSecret is Kamaji's admin kubeconfig Secret on the host.
 	// +optional

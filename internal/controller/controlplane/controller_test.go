@@ -174,7 +174,7 @@ func TestANewCAReachesTheKubeconfigAndTheHelpers(t *testing.T) {
 	before := *f.awaitReady()
 
 	ca, admin := newPKI(t, 48*time.Hour)
-	f.issue(ca, admin)
+	f.issue(ca, admin, map[string]string{kamaji.AnnotationRotate: "2026-01-01T00:00:00Z"})
 	f.settle(func(*kamaji.TenantControlPlane) bool { return true })
 	f.awaitPublished("https://"+address(), ca.Cert)
 	after := f.awaitStatus(func(s *infra.ControlPlaneObservation) bool { return s.CACertHash != before.CACertHash })

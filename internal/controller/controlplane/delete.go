@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
@@ -13,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kschema "k8s.io/apimachinery/pkg/runtime/schema"
 	cdiv1 "kubevirt.io/containerized-data-importer-api/pkg/apis/core/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -22,6 +24,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/host/claims"
 	"github.com/skerry-dev/skerry/internal/host/kamaji"
 	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/schema"
 	"github.com/skerry-dev/skerry/internal/scope"
 )
 
@@ -31,6 +34,8 @@ const LabelRetainedFrom = "skerry.dev/retained-from"
 // remains are what is left of a cluster that is being deleted. Finding and
 // removing them never involves the tenant's API.
 type remains struct {
+	// held is true while it is open whether the cluster is being deleted too.
+	held  bool
 	pools []string
 	// running is the TenantControlPlane and its parts.
 	running, published []client.Object
@@ -42,13 +47,21 @@ type remains struct {
 }
 
 func (r *remains) none() bool {
-	return len(r.pools)+len(r.running)+len(r.published)+len(r.services)+len(r.volumes) == 0 && r.datastoreSecret == nil && !r.claims
+	return len(r.pools)+len(r.running)+len(r.published)+len(r.services)+len(r.volumes) == 0 && r.datastoreSecret == nil && !r.claims && !r.held
 }
 
 // findRemains reads from caches while there is something to wait for, and past
 // them before it says that nothing is left.
 func (e *external) findRemains(ctx context.Context, cp scope.ControlPlane) (*remains, error) {
 	p, r := placeOf(cp), &remains{}
+	if stays, err := e.clusterStays(ctx, cp); stays || err != nil {
+		// With nothing left to remove, the ControlPlane goes, and Crossplane composes it again.
+		wait := cp.GetDeletionTimestamp().Add(recomposeAfter).Sub(e.Clock.Now())
+		if r.held = wait > 0; r.held {
+			e.requeue.After(client.ObjectKeyFromObject(cp), wait)
+		}
+		return r, err
+	}
 	pools, err := e.scope.NodePools.Under(ctx, e.kube, client.ObjectKeyFromObject(cp))
 	if err != nil {
 		return nil, err
@@ -86,6 +99,23 @@ func (e *external) findRemains(ctx context.Context, cp scope.ControlPlane) (*rem
 		return r, nil
 	}
 	return r, e.findLeftovers(ctx, p, r)
+}
+
+// recomposeAfter is how long a ControlPlane waits for the deletion of its cluster to
+// follow its own. One that came between its end and its return would find nothing to sweep.
+const recomposeAfter = 15 * time.Second
+
+// clusterStays reports whether a ControlPlane was deleted from under a cluster that still wants it.
+func (e *external) clusterStays(ctx context.Context, cp scope.ControlPlane) (bool, error) {
+	owner := metav1.GetControllerOf(cp)
+	if owner == nil {
+		return false, nil
+	}
+	if _, ours := schema.Find(kschema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind()); !ours {
+		return false, nil
+	}
+	going, err := scope.ParentGoing(ctx, e.home.Live, cp)
+	return !going, err
 }
 
 func (e *external) findGatewayRoutes(ctx context.Context, p place, tcp *kamaji.TenantControlPlane) ([]client.Object, error) {
@@ -135,6 +165,9 @@ func (e *external) findLeftovers(ctx context.Context, p place, r *remains) error
 // or a load balancer any more. Then what they made, and last the host names.
 func (e *external) Delete(ctx context.Context, cp scope.ControlPlane) (managed.ExternalDelete, error) {
 	r, status := e.remains, cp.Observation()
+	if r.held {
+		return managed.ExternalDelete{}, nil
+	}
 	if len(r.pools) > 0 {
 		status.Warnings = []string{"deletion waits for the NodePools " + strings.Join(r.pools, ", ")}
 		return managed.ExternalDelete{}, nil

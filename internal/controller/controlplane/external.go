@@ -57,6 +57,9 @@ func (e *external) Observe(ctx context.Context, cp scope.ControlPlane) (managed.
 	if e.seen, err = e.observe(ctx, cp); err != nil {
 		return managed.ExternalObservation{}, err
 	}
+	if err := e.storeIdentity(ctx, cp, e.seen); err != nil {
+		return managed.ExternalObservation{}, err
+	}
 	if e.plan, err = decide(e.seen); err != nil {
 		return managed.ExternalObservation{}, err
 	}

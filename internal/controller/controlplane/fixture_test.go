@@ -160,7 +160,7 @@ func (f *fixture) edit(forProvider string) {
 
 // issue writes the Secrets that Kamaji would. Whatever the kubeconfig says, the
 // control plane's endpoint is the test's own API server.
-func (f *fixture) issue(ca, admin pki.Pair) {
+func (f *fixture) issue(ca, admin pki.Pair, annotations map[string]string) {
 	f.Helper()
 	kubeconfig, err := clientcmd.Write(ca.Kubeconfig("tenant", "https://elsewhere.invalid", admin.User()))
 	must.Succeed(f.T, err)
@@ -169,7 +169,7 @@ func (f *fixture) issue(ca, admin pki.Pair) {
 		kamaji.AdminSecret(f.name): {kamaji.KeySuperAdmin: kubeconfig},
 	} {
 		secret := &corev1.Secret{ObjectMeta: f.named(name), Data: data}
-		secret.Labels = map[string]string{kamaji.LabelName: f.name}
+		secret.Labels, secret.Annotations = map[string]string{kamaji.LabelName: f.name}, annotations
 		must.Succeed(f.T, client.IgnoreNotFound(kube.Delete(f.Context(), secret)))
 		must.Succeed(f.T, kube.Create(f.Context(), secret))
 	}
@@ -178,7 +178,8 @@ func (f *fixture) issue(ca, admin pki.Pair) {
 // boot starts a control plane whose API never accepts the provider.
 func (f *fixture) boot() {
 	f.Helper()
-	f.issue(newPKI(f.T, time.Hour))
+	ca, admin := newPKI(f.T, time.Hour)
+	f.issue(ca, admin, nil)
 	f.settle(func(*kamaji.TenantControlPlane) bool { return true })
 }
 

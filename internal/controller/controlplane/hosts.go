@@ -20,6 +20,16 @@ import (
 	"github.com/skerry-dev/skerry/internal/scope"
 )
 
+// apiHosts lists the API's public names, the current one first.
+func apiHosts(spec *infra.ControlPlaneParameters) (all []string) {
+	for _, name := range append([]infra.Hostname{infra.Hostname(spec.Host)}, spec.FormerHosts...) {
+		if name != "" && !slices.Contains(all, string(name)) {
+			all = append(all, string(name))
+		}
+	}
+	return all
+}
+
 // askedHosts returns the names that a cluster wants, its API's included, and
 // says why it can have no others.
 func askedHosts(spec *infra.ControlPlaneParameters, addons []scope.Addon) (asked, refusals []string) {
@@ -35,16 +45,13 @@ func askedHosts(spec *infra.ControlPlaneParameters, addons []scope.Addon) (asked
 		switch {
 		case !network.IsHostname(name):
 			refusals = append(refusals, fmt.Sprintf("%.64q is not a host name", name))
-		case name == spec.Host:
+		case slices.Contains(apiHosts(spec), name):
 			refusals = append(refusals, name+" is the name of this cluster's API")
 		default:
 			asked = append(asked, name)
 		}
 	}
-	if spec.Host != "" {
-		asked = append(asked, spec.Host)
-	}
-	return asked, refusals
+	return append(asked, apiHosts(spec)...), refusals
 }
 
 // observeHosts learns which names the cluster may have.
@@ -148,12 +155,12 @@ func (s *snapshot) hostsRouted(part string) []string {
 }
 
 // grantedHosts splits the names that the cluster may route into the API's and the ingress's.
-func (s *snapshot) grantedHosts() (api string, ingress []string) {
+func (s *snapshot) grantedHosts() (api, ingress []string) {
 	for _, name := range s.claims.Granted {
 		switch {
 		case slices.Contains(s.draining, name):
-		case name == s.spec.Host:
-			api = name
+		case slices.Contains(apiHosts(s.spec), name):
+			api = append(api, name)
 		default:
 			ingress = append(ingress, name)
 		}
@@ -167,7 +174,7 @@ func (s *snapshot) spelledOutHosts() []string {
 	if s.polled != nil {
 		inUse = slices.Clone(s.polled.Hosts)
 	}
-	inUse = slices.DeleteFunc(inUse, func(name string) bool { return name == s.spec.Host || s.foreignHosts[name] != "" })
+	inUse = slices.DeleteFunc(inUse, func(name string) bool { return slices.Contains(apiHosts(s.spec), name) || s.foreignHosts[name] != "" })
 	_, granted := s.grantedHosts()
 	return network.SpellOut(granted, inUse)
 }

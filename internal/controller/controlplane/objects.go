@@ -47,13 +47,13 @@ func HostObjects(cp scope.ControlPlane, site *catalog.Catalog, addons ...scope.A
 			version: spec.Version, nodeVersion: spec.Version, refresh: spec.Maintenance.Refresh,
 			cpuOvercommit: site.ControlPlanes.CPUOvercommit, power: infra.PowerAwake,
 		},
-		apiHost: spec.Host, usesGateway: site.Ingress.Gateway != nil,
+		apiHosts: apiHosts(spec), usesGateway: site.Ingress.Gateway != nil,
 	}
 	if spec.Hibernation.Enabled {
 		l.record.power = infra.PowerAsleep
 	}
 	asked, _ := askedHosts(spec, addons)
-	l.routedHosts = slices.DeleteFunc(asked, func(name string) bool { return name == spec.Host })
+	l.routedHosts = slices.DeleteFunc(asked, func(name string) bool { return slices.Contains(l.apiHosts, name) })
 	l.spelledOut = l.routedHosts
 	return l.objects(l.routes())
 }
@@ -91,7 +91,7 @@ type layout struct {
 
 	// usesGateway is true while the control plane has, or is about to get, Gateway API routes.
 	usesGateway bool
-	apiHost     string
+	apiHosts    []string
 	routedHosts []string
 	// spelledOut are the routed hosts, and the names in use under their wildcards.
 	spelledOut []string
@@ -125,7 +125,7 @@ func (l layout) tenantControlPlane() *kamaji.TenantControlPlane {
 	tcp := kamaji.Build(meta, l.spec, kamaji.Options{
 		Version:       l.record.version,
 		Asleep:        l.record.power == infra.PowerAsleep,
-		Host:          l.apiHost,
+		Hosts:         l.apiHosts,
 		DataStore:     l.site.ControlPlanes.DataStore,
 		ServiceType:   l.site.ControlPlanes.ServiceType,
 		Registry:      l.site.Mirror.Images,
@@ -133,10 +133,11 @@ func (l layout) tenantControlPlane() *kamaji.TenantControlPlane {
 		ClearFlags:    l.hadFlags,
 	})
 	if l.existing != nil {
-		// A Catalog edit must neither migrate a cluster's data nor move the address that its nodes joined.
+		// A Catalog edit must neither migrate a cluster's data nor change the addresses that its nodes use.
 		was := l.existing.Spec
 		tcp.Spec.DataStore, tcp.Spec.DataStoreSchema, tcp.Spec.DataStoreUsername = was.DataStore, was.DataStoreSchema, was.DataStoreUsername
 		tcp.Spec.ControlPlane.Service.ServiceType = was.ControlPlane.Service.ServiceType
+		tcp.Spec.NetworkProfile.PodCIDR, tcp.Spec.NetworkProfile.ServiceCIDR = was.NetworkProfile.PodCIDR, was.NetworkProfile.ServiceCIDR
 	}
 	return tcp
 }

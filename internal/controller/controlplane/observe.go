@@ -46,6 +46,11 @@ type snapshot struct {
 	takenSecrets []string
 
 	pki kamaji.PKI
+	// identity is the one to record. While lost says what of it is missing, nothing is changed.
+	identity identity
+	lost     string
+	// startsAnew is true once the loss of the TenantControlPlane has been accepted.
+	startsAnew bool
 	// access is how the API is reached. It keeps its last good values while pki has none.
 	access infra.ControlPlaneObservation
 
@@ -89,13 +94,24 @@ func (e *external) observe(ctx context.Context, cp scope.ControlPlane) (*snapsho
 		return nil, err
 	}
 	for _, step := range []func(context.Context, scope.ControlPlane, *snapshot) error{
-		e.observeFlags, e.observeGateway, e.observeHosts, e.observeVMs, e.observeAccess, e.observePublished,
+		e.observeFlags, e.observeGateway, e.observeHosts, e.observeVMs, e.observePKI, e.observePublished,
 	} {
 		if err := step(ctx, cp, s); err != nil {
 			return nil, err
 		}
 	}
+	recorded, err := identityOf(cp)
+	if err != nil {
+		return nil, err
+	}
+	if s.checkIdentity(cp, recorded); s.lost != "" && s.identity.Found == "" {
+		// Pools keep the CA that they know, and there is nothing to ask the tenant.
+		e.forget(client.ObjectKeyFromObject(cp))
+		return s, nil
+	}
+	s.reportAccess(cp.Observation())
 	e.observeTenant(ctx, cp, s)
+	s.checkIdentity(cp, recorded)
 	return s, nil
 }
 
@@ -148,31 +164,37 @@ func (e *external) observeVMs(ctx context.Context, _ scope.ControlPlane, s *snap
 	return nil
 }
 
-// observeAccess reads Kamaji's Secrets. It stores how the API is reached in the
-// status at once, since that is where connections to the tenant are made from.
-func (e *external) observeAccess(ctx context.Context, cp scope.ControlPlane, s *snapshot) error {
-	status := cp.Observation()
+func (e *external) observePKI(ctx context.Context, _ scope.ControlPlane, s *snapshot) error {
 	if s.tcp == nil {
-		*status = infra.ControlPlaneObservation{}
 		return nil
 	}
 	secrets := &corev1.SecretList{}
 	if err := e.host.Live.List(ctx, secrets, client.InNamespace(s.namespace), client.MatchingLabels{kamaji.LabelName: s.name}); err != nil {
 		return fmt.Errorf("cannot list Kamaji's Secrets: %w", err)
 	}
-	if s.pki = kamaji.ReadPKI(s.tcp, secrets.Items); s.pki.Fault == nil {
+	s.pki = kamaji.ReadPKI(s.tcp, secrets.Items)
+	return nil
+}
+
+// reportAccess stores how the API is reached in the status at once, since that is
+// where connections to the tenant are made from.
+func (s *snapshot) reportAccess(status *infra.ControlPlaneObservation) {
+	if s.tcp == nil {
+		*status = infra.ControlPlaneObservation{}
+		return
+	}
+	if s.pki.Fault == nil {
 		status.CredentialsSecret = s.tcp.Status.Kubeconfig.Admin.SecretName
 		status.CredentialsRevision, status.CACertHash = s.pki.Admin.Revision(), s.pki.Admin.CAHash()
 	}
 	status.InternalEndpoint, status.Serving = s.tcp.Status.ControlPlaneEndpoint, s.tcp.Serving()
 	switch api, _ := s.grantedHosts(); {
-	case api != "":
-		status.Endpoint = "https://" + net.JoinHostPort(api, strconv.Itoa(int(s.site.Ingress.Port)))
+	case slices.Contains(api, s.spec.Host):
+		status.Endpoint = "https://" + net.JoinHostPort(s.spec.Host, strconv.Itoa(int(s.site.Ingress.Port)))
 	case status.InternalEndpoint != "":
 		status.Endpoint = "https://" + status.InternalEndpoint
 	}
 	s.access = *status
-	return nil
 }
 
 func (e *external) observePublished(ctx context.Context, _ scope.ControlPlane, s *snapshot) (err error) {
@@ -203,7 +225,7 @@ func (e *external) observeTenant(ctx context.Context, cp scope.ControlPlane, s *
 		return
 	}
 	var err error
-	if s.tenant, err = e.Tenants.Connect(ctx, e.host, cp); err != nil {
+	if s.tenant, err = e.Tenants.ConnectEvenIfLost(ctx, e.host, cp); err != nil {
 		return
 	}
 	s.nodes, err = s.tenant.Nodes()
@@ -214,11 +236,16 @@ func (e *external) observeTenant(ctx context.Context, cp scope.ControlPlane, s *
 	if slices.ContainsFunc(s.parts, isIngress) {
 		_, granted = s.grantedHosts()
 	}
+	var volumes poller.Volumes
+	if s.spec.StorageClass != "" {
+		volumes = poller.Volumes{Host: e.host, Namespace: s.namespace}
+	}
 	_, desired, _ := s.desiredPower()
 	s.polled = e.polls.Ask(key, poller.Question{
 		Cluster:   s.tenant,
 		Wildcards: slices.DeleteFunc(granted, func(name string) bool { return !network.IsWildcard(name) }),
 		Bindings:  s.spec.OIDC != nil,
+		Volumes:   volumes,
 		Webhooks:  desired.Asleep && s.record.power == infra.PowerAwake,
 	})
 }

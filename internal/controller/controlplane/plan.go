@@ -12,6 +12,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/planner/hibernation"
 	"github.com/skerry-dev/skerry/internal/planner/maintenance"
+	"github.com/skerry-dev/skerry/internal/planner/rollout"
 	"github.com/skerry-dev/skerry/internal/planner/upgrade"
 	"github.com/skerry-dev/skerry/internal/tenant/oidc"
 )
@@ -57,11 +58,18 @@ func (p *plan) requeueAt(t time.Time) {
 }
 
 func decide(s *snapshot) (*plan, error) {
+	if s.lost != "" {
+		// Kamaji's Secrets are not watched, and somebody may put them back.
+		return &plan{record: s.record, obstacles: []string{s.lost}, requeue: s.now.Add(retryTaken)}, nil
+	}
 	p := &plan{record: s.record, claim: !s.claims.Recorded}
 	p.decidePower(s)
 	p.decideVersion(s)
 	if s.polled != nil {
 		p.bindings = oidc.Compare(s.spec.OIDC, s.polled.Bindings)
+		if claims := s.polled.ClaimsWithoutVolume; len(claims) > 0 {
+			p.obstacles = append(p.obstacles, "the host no longer has the volume of the claim "+rollout.Some(claims)+": restore a backup, or delete the claim")
+		}
 	}
 	if len(s.refusals) > 0 {
 		p.obstacles = append(p.obstacles, strings.Join(s.refusals, "; ")+": choose another host name")
@@ -81,7 +89,7 @@ func decide(s *snapshot) (*plan, error) {
 		spelledOut: s.spelledOutHosts(), backends: s.backends(),
 		credentialsSecret: s.access.CredentialsSecret, credentialsRevision: s.access.CredentialsRevision,
 	}
-	l.apiHost, l.routedHosts = s.grantedHosts()
+	l.apiHosts, l.routedHosts = s.grantedHosts()
 	p.backends = len(l.backends)
 	p.decideRoutes(s, l)
 	wanted, err := l.objects(p.routes.apply)

@@ -26,8 +26,8 @@ func (l layout) routes() []client.Object {
 	if gateway.KeepIngresses {
 		routes = l.ingresses()
 	}
-	if l.apiHost != "" {
-		routes = append(routes, network.TLSRoute(l.meta(partAPI), *gateway, l.apiHost, l.name, kamaji.APIPort))
+	for _, name := range l.apiHosts {
+		routes = append(routes, network.TLSRoute(l.meta(partAPI), *gateway, name, l.name, kamaji.APIPort))
 	}
 	for _, name := range l.routedHosts {
 		routes = append(routes, network.ProxiedGatewayRoutes(l.meta(partIngress), *gateway, name)...)
@@ -38,8 +38,8 @@ func (l layout) routes() []client.Object {
 func (l layout) ingresses() []client.Object {
 	var routes []client.Object
 	class := l.site.Ingress.ClassName
-	if l.apiHost != "" {
-		routes = append(routes, network.APIRoute(l.meta(partAPI), class, l.apiHost, l.name, kamaji.APIPort))
+	if len(l.apiHosts) > 0 {
+		routes = append(routes, network.APIRoute(l.meta(partAPI), class, l.apiHosts, l.name, kamaji.APIPort))
 	}
 	if len(l.spelledOut) > 0 {
 		routes = append(routes, network.ProxiedRoute(l.meta(partIngress), class, l.spelledOut))

@@ -34,6 +34,8 @@ func report(cp scope.ControlPlane, s *snapshot, p *plan) {
 		status.NodeVersion, status.Power = s.record.nodeVersion, s.record.power
 		status.VXLANPort = s.record.vxlanPort
 	}
+	status.ClusterUID, status.Lost = string(s.identity.Cluster), s.lost
+	status.Serving = status.Serving && s.tcp != nil
 	status.CertificatesExpire = nil
 	if expiry := s.pki.Expiry.Time; !expiry.IsZero() {
 		status.CertificatesExpire = &metav1.Time{Time: expiry}
@@ -65,7 +67,7 @@ func report(cp scope.ControlPlane, s *snapshot, p *plan) {
 func significant(stored, updated scope.ControlPlane) bool {
 	before, after := *stored.Observation(), *updated.Observation()
 	after.Warnings, after.Pending = before.Warnings, before.Pending
-	starting := before.Version == "" && after.Version == "" && !after.Serving && !after.Power.Hibernating()
+	starting := after.Lost == before.Lost && before.Version == "" && after.Version == "" && !after.Serving && !after.Power.Hibernating()
 	return !starting && !equality.Semantic.DeepEqual(before, after)
 }
 

@@ -24,7 +24,7 @@ func TestTheTenantIsReachedAtItsOwnAddress(t *testing.T) {
 		p.IngressHosts = []infra.Hostname{"*.tenant.example.com"}
 		p.OIDC = &infra.OIDC{IssuerURL: "https://id.example.com", ClientID: "kubectl", Groups: []infra.OIDCGroup{{Name: "devs", ClusterRole: "edit"}}}
 	})
-	f.issue(pki.Pair{Cert: server.Config.CAData}, pki.Pair{Cert: server.Config.CertData, Key: server.Config.KeyData})
+	f.issue(pki.Pair{Cert: server.Config.CAData}, pki.Pair{Cert: server.Config.CertData, Key: server.Config.KeyData}, nil)
 	f.settle(func(*kamaji.TenantControlPlane) bool { return true })
 	f.awaitReady()
 

@@ -17,6 +17,8 @@ const providerPackage = "provider-skerry"
 type summary struct {
 	// ProtectedNamespaces hold a cluster with deletion protection.
 	ProtectedNamespaces []string `json:"protectedNamespaces"`
+	// ProtectedControlPlanes are those clusters' TenantControlPlanes, as namespace/name.
+	ProtectedControlPlanes []string `json:"protectedControlPlanes"`
 	// Packages are named as in their registry.
 	Packages []string `json:"packages"`
 	// Definitions are XRDs.
@@ -31,11 +33,12 @@ type user interface {
 
 func summarize(users []user) summary {
 	// The policies expect lists, also empty ones.
-	s := summary{ProtectedNamespaces: []string{}, Packages: []string{}, Definitions: []string{}}
+	s := summary{ProtectedNamespaces: []string{}, ProtectedControlPlanes: []string{}, Packages: []string{}, Definitions: []string{}}
 	for _, u := range users {
 		add(&s.Packages, providerPackage)
 		if u.GetAnnotations()[names.AnnotationDeletionProtection] == "true" && u.GetDeletionTimestamp() == nil {
 			add(&s.ProtectedNamespaces, u.HostNamespace())
+			add(&s.ProtectedControlPlanes, u.HostNamespace()+"/"+names.OnHost(u))
 		}
 		owner := metav1.GetControllerOfNoCopy(u)
 		if owner == nil {

@@ -11,7 +11,6 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
@@ -172,10 +171,12 @@ func (e *external) readTenant(ctx context.Context, controlPlane scope.ControlPla
 
 // confirmTenant asks the tenant itself. A watch on an API that hangs stays open
 // for most of a minute, in which its silence would pass for the nodes' fault.
+// So would a datastore that has lost their Nodes.
 func (e *external) confirmTenant(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, retryTenant)
 	defer cancel()
-	if _, err := e.tenant.Clientset.CoreV1().Nodes().List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
+	known := e.state.ControlPlane.ClusterUID
+	if uid, err := e.tenant.UID(ctx); err != nil || known != "" && string(uid) != known {
 		e.tenant, e.state.Reachable, e.state.Nodes = nil, false, nil
 		e.requeueAfter(retryTenant)
 	}

@@ -32,8 +32,8 @@ type Options struct {
 	// Version is the present step of an upgrade, not its goal.
 	Version string
 	Asleep  bool
-	// Host is the public name that the cluster was granted, if any.
-	Host        string
+	// Hosts are the public names that the cluster was granted.
+	Hosts       []string
 	DataStore   string
 	ServiceType corev1.ServiceType
 	// Registry replaces registry.k8s.io, if it is set.
@@ -82,14 +82,11 @@ func Build(meta metav1.ObjectMeta, p *infra.ControlPlaneParameters, o Options) *
 			// These come on top of those that kube-apiserver enables by default.
 			AdmissionControllers: []string{"NodeRestriction"},
 		},
-		NetworkProfile: NetworkProfile{Port: APIPort, PodCIDR: p.Network.PodCIDR, ServiceCIDR: p.Network.ServiceCIDR},
+		NetworkProfile: NetworkProfile{Port: APIPort, PodCIDR: p.Network.PodCIDR, ServiceCIDR: p.Network.ServiceCIDR, CertSANs: o.Hosts},
 		Addons:         Addons{Konnectivity: konnectivity(p.Components.Konnectivity, o)},
 	}}
 	if o.ClearFlags && p.OIDC == nil {
 		tcp.Spec.ControlPlane.Deployment.ExtraArgs = &ExtraArgs{APIServer: []string{}}
-	}
-	if o.Host != "" {
-		tcp.Spec.NetworkProfile.CertSANs = []string{o.Host}
 	}
 	return tcp
 }

@@ -1,6 +1,7 @@
 package kamaji
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -18,6 +19,8 @@ type PKI struct {
 	// Admin is usable only if Fault is nil.
 	Admin Credentials
 	Fault error
+	// CAHash pins the CA, also while Admin is not usable. CARotation changes with each rotation that was asked for.
+	CAHash, CARotation string
 	// Expiry is the earliest, those inside kubeconfigs included. It is zero if there is no certificate.
 	Expiry Expiry
 	// Stale names the Secrets whose kubeconfig trusts a CA other than the current one.
@@ -38,13 +41,21 @@ func ReadPKI(tcp *TenantControlPlane, secrets []corev1.Secret) PKI {
 		byName[secrets[i].Name] = &secrets[i]
 	}
 	admin, ca := byName[tcp.Status.Kubeconfig.Admin.SecretName], byName[tcp.Status.Certificates.CA.SecretName]
+	var pki PKI
+	if ca != nil {
+		pki.CAHash = caHash(ca.Data[KeyCACertificate])
+		// Kamaji replaces the empty request with the time of the rotation.
+		if at, asked := ca.Annotations[AnnotationRotate]; asked {
+			pki.CARotation = cmp.Or(at, "requested")
+		}
+	}
 	if admin == nil || ca == nil {
-		return PKI{Fault: errors.New("it waits for Kamaji to issue its CA and admin kubeconfig")}
+		pki.Fault = errors.New("it waits for Kamaji to issue its CA and admin kubeconfig")
+		return pki
 	}
 
-	var pki PKI
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		pki.add(byName[name], caHash(ca.Data[KeyCACertificate]))
+		pki.add(byName[name], pki.CAHash)
 	}
 	// The super-admin's rights need no binding that Kamaji has yet to create.
 	var err error

@@ -16,13 +16,13 @@ import (
 
 const nginx = "nginx.ingress.kubernetes.io/"
 
-// APIRoute passes TLS for host through to a control plane's Service.
-func APIRoute(meta metav1.ObjectMeta, class, host, service string, port int32) *networkingv1.Ingress {
+// APIRoute passes TLS for hosts through to a control plane's Service.
+func APIRoute(meta metav1.ObjectMeta, class string, hosts []string, service string, port int32) *networkingv1.Ingress {
 	meta.Annotations = map[string]string{
 		nginx + "ssl-passthrough":  "true",
 		nginx + "backend-protocol": "HTTPS",
 	}
-	return route(meta, class, []string{host}, path("/", service, port))
+	return route(meta, class, hosts, path("/", service, port))
 }
 
 // ProxiedRoute sends HTTP and passes TLS for hosts to the Service of the same name.

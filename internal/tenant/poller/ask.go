@@ -53,6 +53,14 @@ func (a *asker) ask(ctx context.Context) *Answer {
 		return nil
 	}
 	answer := &Answer{}
+	if answer.ClusterUID, err = a.Cluster.UID(ctx); err != nil {
+		return nil
+	}
+	if a.Volumes.Host != nil {
+		if answer.ClaimsWithoutVolume, err = a.claimsWithoutVolume(ctx); err != nil {
+			return nil
+		}
+	}
 	if a.Bindings || !a.noBindings {
 		if answer.Bindings, err = oidc.List(ctx, a.Cluster.Clientset); err != nil {
 			return nil

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -29,14 +30,21 @@ type Question struct {
 	Bindings bool
 	// Webhooks asks whether one would keep the cluster from waking.
 	Webhooks bool
+	// Volumes, unless it is zero, asks for the claims whose volume is gone.
+	Volumes Volumes
 }
 
 func (q Question) equal(other Question) bool {
-	return q.Cluster == other.Cluster && slices.Equal(q.Wildcards, other.Wildcards) && q.Bindings == other.Bindings && q.Webhooks == other.Webhooks
+	return q.Cluster == other.Cluster && slices.Equal(q.Wildcards, other.Wildcards) && q.Bindings == other.Bindings && q.Webhooks == other.Webhooks &&
+		q.Volumes == other.Volumes
 }
 
 // An Answer is what a tenant last said. It is shared: copy before changing.
 type Answer struct {
+	ClusterUID types.UID
+	// ClaimsWithoutVolume are named as namespace/name.
+	ClaimsWithoutVolume []string
+
 	Tunnel   Tunnel
 	Hosts    []string
 	Bindings []oidc.Binding

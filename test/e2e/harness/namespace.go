@@ -59,6 +59,11 @@ func (ns *NS) As(user string, groups ...string) *NS {
 	return &NS{Name: ns.Name, t: ns.t, api: Host().As(ns.t, user, groups...)}
 }
 
+// AsGarbageCollector returns the namespace as the one user sees it who may delete a cluster's ControlPlane.
+func (ns *NS) AsGarbageCollector() *NS {
+	return ns.As("system:serviceaccount:kube-system:generic-garbage-collector", "system:masters")
+}
+
 // Annotate sets an annotation of the namespace. The stand-ins take settings so.
 func (ns *NS) Annotate(key, value string) {
 	ns.t.Helper()
@@ -134,7 +139,12 @@ func (ns *NS) TryPatch(object client.Object, patch string) error {
 // Delete asks for an object's deletion, and does not wait.
 func (ns *NS) Delete(object client.Object, options ...client.DeleteOption) {
 	ns.t.Helper()
-	must.Succeed(ns.t, ns.api.Delete(ns.t.Context(), object, options...))
+	must.Succeed(ns.t, ns.TryDelete(object, options...))
+}
+
+// TryDelete is Delete for a deletion that may be refused.
+func (ns *NS) TryDelete(object client.Object, options ...client.DeleteOption) error {
+	return ns.api.Delete(ns.t.Context(), object, options...)
 }
 
 // Get reads the object of that name.

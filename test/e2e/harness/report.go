@@ -51,14 +51,21 @@ func (ns *NS) reportFailure() {
 	ns.t.Logf("namespace %s holds:\n%s", ns.Name, report)
 }
 
+// Objects returns everything in the namespace but events, by kind and name.
+func (ns *NS) Objects() []unstructured.Unstructured {
+	ns.t.Helper()
+	objects, err := ns.objects(ns.t.Context(), func(kind schema.GroupVersionKind) bool { return kind.Kind != "Event" })
+	must.Succeed(ns.t, err)
+	slices.SortStableFunc(objects, func(a, b unstructured.Unstructured) int { return strings.Compare(a.GetKind(), b.GetKind()) })
+	return objects
+}
+
 // Contents names every object in the namespace as Kind/name, but for events
 // and what Kubernetes puts in each namespace.
 func (ns *NS) Contents() []string {
 	ns.t.Helper()
-	objects, err := ns.objects(ns.t.Context(), func(kind schema.GroupVersionKind) bool { return kind.Kind != "Event" })
-	must.Succeed(ns.t, err)
 	var contents []string
-	for _, object := range objects {
+	for _, object := range ns.Objects() {
 		if name := object.GetKind() + "/" + object.GetName(); name != "ServiceAccount/default" && name != "ConfigMap/kube-root-ca.crt" {
 			contents = append(contents, name)
 		}

@@ -34,6 +34,12 @@ spec:
         namespaceObject != null && has(namespaceObject.metadata.deletionTimestamp)
       message: "volumeRetention Retain is not in force yet, so the volumes would be lost: wait until status.volumeRetention says Retain"
       reason: Forbidden
+    - expression: >-
+        request.resource.resource != 'controlplanes' || !('skerry.dev/cluster' in oldObject.metadata.?labels.orValue({})) ||
+        !oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)) ||
+        namespaceObject != null && has(namespaceObject.metadata.deletionTimestamp)
+      message: "this ControlPlane is part of a cluster: delete the cluster instead"
+      reason: Forbidden
 ---
 {{ include "skerry.policyBinding" (dict "name" "skerry-deletion-protection") }}
 ---
@@ -55,6 +61,54 @@ spec:
       reason: Forbidden
 ---
 {{ include "skerry.policyBinding" (dict "name" "skerry-protected-namespaces" "inUse" true) }}
+---
+# Kamaji erases a cluster's data with its TenantControlPlane, and replaces a key that is missing.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: skerry-protected-control-planes
+spec:
+  failurePolicy: Ignore
+  paramKind: {apiVersion: apiextensions.crossplane.io/v1beta1, kind: EnvironmentConfig}
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [kamaji.clastix.io], apiVersions: ["*"], resources: [tenantcontrolplanes], operations: [DELETE]}
+      - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [DELETE]}
+  matchConditions:
+    - name: not-the-provider
+      expression: "request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:provider-skerry'"
+  variables:
+    - name: controlPlane
+      expression: >-
+        request.resource.resource != 'secrets' ? oldObject.metadata.name
+        : oldObject.metadata.?labels[?'kamaji.clastix.io/component'].orValue('') in ['ca', 'front-proxy-ca-certificate', 'sa-certificate']
+        ? oldObject.metadata.labels[?'kamaji.clastix.io/name'].orValue('') : ''
+  validations:
+    - expression: >-
+        variables.controlPlane == '' ||
+        !params.data.exists(scope, oldObject.metadata.namespace + '/' + variables.controlPlane in params.data[scope].?protectedControlPlanes.orValue([]))
+      message: "its cluster has spec.deletionProtection, and would be lost without it"
+      reason: Forbidden
+---
+{{ include "skerry.policyBinding" (dict "name" "skerry-protected-control-planes" "inUse" true) }}
+---
+# Without the Catalog, every cluster would fall back to the built-in defaults at once.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: skerry-catalog-in-use
+spec:
+  failurePolicy: Ignore
+  paramKind: {apiVersion: apiextensions.crossplane.io/v1beta1, kind: EnvironmentConfig}
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [infra.skerry.dev], apiVersions: ["*"], resources: [catalogs], operations: [DELETE]}
+  validations:
+    - expression: "params.data.all(scope, size(params.data[scope].packages) == 0)"
+      message: "clusters take their names, versions and charts from the Catalog: edit it instead, or delete or detach them first"
+      reason: Forbidden
+---
+{{ include "skerry.policyBinding" (dict "name" "skerry-catalog-in-use" "inUse" true) }}
 ---
 # Removing a package deletes its kinds, and every cluster with them.
 apiVersion: admissionregistration.k8s.io/v1
