@@ -98,7 +98,7 @@ func TestASleepingClusterIsReadyWithoutItsAddons(t *testing.T) {
 }
 
 func TestMoreNodesThanThePodRangeHoldsGetAWarning(t *testing.T) {
-	const spec = "spec: {nodeGroups: {md0: {maxReplicas: 10}, big: {maxReplicas: 990}}}"
+	const spec = "spec: {nodeGroups: {big: {maxReplicas: 990}}}"
 	w := newWorld(t, spec)
 	w.Converge()
 	w.Expect(w.Composite, "status.warnings", "null")
