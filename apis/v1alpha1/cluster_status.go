@@ -66,6 +66,7 @@ type KubernetesClusterStatus struct {
 
 	// FormerHosts are earlier default names of the API, which still work.
 	// Setting spec.host gives them up.
+	// +kubebuilder:validation:MaxItems=16
 	// +listType=atomic
 	// +optional
 	FormerHosts []infra.Hostname `json:"formerHosts,omitempty"`

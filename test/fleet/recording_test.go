@@ -147,6 +147,10 @@ func (all objects) restore(t *testing.T, c client.Client, replacements []string)
 				status["observedGeneration"] = object.GetGeneration()
 			}
 			object.Object["status"] = status
+			if object.GetKind() == "CertificateSigningRequest" {
+				must.Succeed(t, c.SubResource("approval").Update(t.Context(), object))
+				object.Object["status"] = status
+			}
 			// Some kinds have no status subresource, and took theirs above.
 			must.Succeed(t, client.IgnoreNotFound(c.Status().Update(t.Context(), object)))
 		}

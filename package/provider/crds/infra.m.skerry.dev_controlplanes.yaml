@@ -154,6 +154,22 @@ spec:
                         - memory
                         type: object
                     type: object
+                  formerHosts:
+                    description: |-
+                      FormerHosts are earlier public names of the API. They stay in its
+                      certificate and keep their routes, so that older kubeconfigs work.
+                    items:
+                      description: A Hostname is a DNS name, whose first label may
+                        be a wildcard.
+                      maxLength: 253
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a lower-case host name, such as app.example.com
+                          or *.example.com
+                        rule: self.matches('^([*][.])?[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
                   hibernation:
                     description: Hibernation says when the cluster sleeps.
                     properties:
@@ -461,6 +477,10 @@ spec:
                       cluster's certificates.
                     format: date-time
                     type: string
+                  clusterUID:
+                    description: ClusterUID is the UID that the cluster's kube-system
+                      namespace had when it was first seen.
+                    type: string
                   credentialsRevision:
                     description: CredentialsRevision changes whenever those credentials
                       do.
@@ -483,6 +503,11 @@ spec:
                       type: string
                     type: array
                     x-kubernetes-list-type: atomic
+                  lost:
+                    description: |-
+                      Lost says what is missing of the cluster: its control plane, its CA or its
+                      data. While it is set, nothing of the cluster is changed.
+                    type: string
                   nodeVersion:
                     description: |-
                       NodeVersion is the release that pools follow. During an upgrade it stays

@@ -970,6 +970,22 @@ spec:
               endpoint:
                 description: Endpoint is the URL of the tenant API.
                 type: string
+              formerHosts:
+                description: |-
+                  FormerHosts are earlier default names of the API, which still work.
+                  Setting spec.host gives them up.
+                items:
+                  description: A Hostname is a DNS name, whose first label may be
+                    a wildcard.
+                  maxLength: 253
+                  type: string
+                  x-kubernetes-validations:
+                  - message: must be a lower-case host name, such as app.example.com
+                      or *.example.com
+                    rule: self.matches('^([*][.])?[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
               gpus:
                 description: GPUs is the number of GPUs on ready nodes.
                 format: int32
@@ -981,6 +997,23 @@ spec:
               message:
                 description: Message names the stage that the cluster waits at.
                 type: string
+              network:
+                description: Network holds the address ranges that the cluster was
+                  created with.
+                properties:
+                  podCIDR:
+                    description: PodCIDR is the range of pod addresses.
+                    maxLength: 43
+                    type: string
+                  serviceCIDR:
+                    description: ServiceCIDR is the range of Service addresses. Cluster
+                      DNS has its tenth.
+                    maxLength: 43
+                    type: string
+                required:
+                - podCIDR
+                - serviceCIDR
+                type: object
               nodeGroups:
                 description: NodeGroups has a row for each group.
                 items:
@@ -1044,7 +1077,7 @@ spec:
               phase:
                 description: |-
                   Phase is Provisioning, Ready, Updating, Upgrading, Hibernating,
-                  Hibernated or Refused.
+                  Hibernated, Refused or Lost.
                 type: string
               provisioned:
                 description: Provisioned is true once the cluster has been Ready.
