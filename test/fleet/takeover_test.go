@@ -58,7 +58,7 @@ func (rec *recording) takeOver(t *testing.T) {
 			}
 			// The rig's addresses are new, so every chart's release gets an upgrade in place.
 			for name, release := range rec.helmReleases(t) {
-				if release.Version == rec.releases[name].Version && name != inlineRelease {
+				if release.Version == rec.releases[name].Version && !slices.Contains(inlineReleases, name) {
 					return fmt.Errorf("release %s has not been upgraded", name)
 				}
 			}
@@ -90,8 +90,8 @@ func (rec *recording) editsAreNoticed(t *testing.T) {
 		"VirtualMachine .* was created", "VirtualMachine .* is gone", "Ingress .* is gone", "Cilium's values")
 }
 
-// inlineRelease is the recorded application. Its manifests are inline, so no address of the rig changes it.
-const inlineRelease = "settings"
+// inlineReleases have no chart, so no address of the rig changes them.
+var inlineReleases = []string{"settings", "storage-class"}
 
 // keptFields must not change in an upgrade. Every recorded object must also
 // stay, with its labels and annotations.
@@ -178,7 +178,9 @@ func (rec *recording) releaseChanges(t *testing.T) (found []string) {
 	// Any change of its values restarts Cilium on every node.
 	compare("Cilium's values", lessAddress(rec.releases["cilium"].Config), lessAddress(now["cilium"].Config))
 	compare("CoreDNS's Service", rec.releases["coredns"].Config["service"], now["coredns"].Config["service"])
-	compare("the revision of an unchanged release", rec.releases[inlineRelease].Version, now[inlineRelease].Version)
+	for _, name := range inlineReleases {
+		compare("the revision of the unchanged release "+name, rec.releases[name].Version, now[name].Version)
+	}
 	for name, release := range rec.releases {
 		compare("the namespace of release "+name, release.Namespace, now[name].Namespace)
 	}
