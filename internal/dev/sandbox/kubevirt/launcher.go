@@ -112,7 +112,11 @@ func computeResources(domain virtv1.DomainSpec, quotas []corev1.ResourceQuota) c
 	}
 
 	// An emptyDisk adds nothing here, though it takes the host's disk.
-	requests[corev1.ResourceEphemeralStorage] = *resource.NewQuantity(own.Requests.StorageEphemeral().Value()+50e6, resource.DecimalSI)
+	const storageOverhead = 50e6
+	requests[corev1.ResourceEphemeralStorage] = *resource.NewQuantity(own.Requests.StorageEphemeral().Value()+storageOverhead, resource.DecimalSI)
+	if limit := own.Limits.StorageEphemeral(); !limit.IsZero() {
+		limits[corev1.ResourceEphemeralStorage] = *resource.NewQuantity(limit.Value()+storageOverhead, resource.DecimalSI)
+	}
 	for _, gpu := range domain.Devices.GPUs {
 		name := corev1.ResourceName(gpu.DeviceName)
 		requests[name] = *resource.NewQuantity(requests.Name(name, resource.DecimalSI).Value()+1, resource.DecimalSI)
