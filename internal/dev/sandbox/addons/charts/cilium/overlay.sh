@@ -5,7 +5,7 @@ set -eu
 # A node's MAC address follows from its IP address, so nothing has to be learned.
 mac() { printf '02:01:%02x:%02x:%02x:%02x' $(echo "$1" | tr . ' '); }
 
-[ ! -e /sys/class/net/overlay ] || ip link delete overlay
+ip link delete overlay 2>/dev/null || true
 ip link add overlay address "$(mac "$NODE_IP")" up type vxlan id 1 dstport "$TUNNEL_PORT" dev eth0 nolearning
 
 # The CNI plugin masquerades all that leaves the node. Between pods, only what

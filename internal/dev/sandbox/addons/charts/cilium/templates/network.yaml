@@ -49,8 +49,9 @@ spec:
             sources: [{serviceAccountToken: {path: token}}, {configMap: {name: kube-root-ca.crt}}]
       containers:
         - name: overlay
-          # A kubelet expands a single dollar sign itself.
-          command: [chroot, /machine, sh, -c, {{ .Files.Get "overlay.sh" | replace "$" "$$" | quote }}]
+          # A kubelet expands a single dollar sign itself. Without its path, the shell
+          # would be busybox's, whose own ip makes no VXLAN.
+          command: [chroot, /machine, /bin/sh, -c, {{ .Files.Get "overlay.sh" | replace "$" "$$" | quote }}]
           {{- template "onTheMachine" . }}
         {{- if .Values.kubeProxyReplacement }}
         - name: kube-proxy
