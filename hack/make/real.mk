@@ -1,5 +1,10 @@
 .PHONY: test-real
 
+# Creation and deletion, an upgrade by two minors, GPUs from zero, host drains,
+# hibernation and CA rotation, and the newest minors. RUN=Test runs every test.
+REAL_TESTS := OneManifestBecomes|AnUpgradeKeepsToItsPlan|AGPUPodTakes|AHostDrainMigrates|SleepsAndRotatesItsCA|AHikubeManifestRuns|TheDefaultMinor
+
 # Each control plane is a set of pods here, so fewer run at once.
-test-real: build ## Run the end-to-end tests against the real Kamaji, virt-api and virt-controller. Needs root.
-	SKERRY_SANDBOX_REAL=kamaji,kubevirt $(MAKE) --no-print-directory test-e2e TAGS=real E2E_PARALLEL=4 E2E_MINORS='$(E2E_MINORS) v1.35 v1.36'
+test-real: build ## Run end-to-end tests against the real Kamaji, virt-api and virt-controller. Needs root.
+	SKERRY_SANDBOX_REAL=kamaji,kubevirt $(MAKE) --no-print-directory test-long TAGS=real E2E_PARALLEL=3 E2E_MINORS='$(E2E_MINORS) v1.35 v1.36' \
+		RUN='$(if $(filter .,$(RUN)),$(REAL_TESTS),$(RUN))'

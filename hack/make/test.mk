@@ -20,7 +20,8 @@ test-e2e: build-e2e ## Run the end-to-end tests, in a sandbox or on SKERRY_HOST_
 	[ -n "$$SKERRY_HOST_KUBECONFIG" ] || bin/skerry-sandbox fetch $(E2E_MINORS)
 	hack/e2e -test.run '$(RUN)' -test.parallel $(E2E_PARALLEL)
 
-test-long: test-e2e
+test-long: export SKERRY_LONG = 1
+test-long: test-e2e ## Run the end-to-end tests, and those too that take minutes each.
 
 build-e2e: build
 	$(GO_TEST) -tags '$(TAGS)' -c -o bin/e2e.test ./test/e2e

@@ -17,6 +17,7 @@ import (
 // These tests wait for the real clock, since that is what certificates and schedules go by.
 
 func TestClockCertificatesAreRenewedAwakeAndAsleep(t *testing.T) {
+	harness.Long(t)
 	const lifetime = 60 * time.Second
 	t.Parallel()
 	harness.Sandbox(t).NeedStandIn(control.Kamaji, "its certificates last a year")
@@ -44,6 +45,7 @@ func TestClockCertificatesAreRenewedAwakeAndAsleep(t *testing.T) {
 }
 
 func TestClockAWakeThatTheProviderMissedIsMadeUpFor(t *testing.T) {
+	harness.Long(t)
 	box, ns := harness.Sandbox(t), harness.Namespace(t)
 	kc := ns.Cluster("demo", singleNode)
 	ns.WaitReady(kc)

@@ -105,6 +105,7 @@ func (e fieldEdit) changes(leaf string) bool {
 }
 
 func TestEveryFieldTakesEffectOrNamesItsObstacle(t *testing.T) {
+	harness.Long(t)
 	t.Parallel()
 	box := harness.Sandbox(t)
 	box.NeedMinors("v1.33", "v1.34")

@@ -60,6 +60,7 @@ func startTraefik(t *testing.T, box *harness.Box) {
 
 // The Catalog's Gateway is every cluster's, so this test is not parallel.
 func TestAHostMovesFromIngressesToTraefiksGateway(t *testing.T) {
+	harness.Long(t)
 	box := harness.Sandbox(t)
 	startTraefik(t, box)
 	ns, edge := harness.Namespace(t), harness.Namespace(t)

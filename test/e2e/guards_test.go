@@ -128,6 +128,7 @@ func TestAClusterThatIsDeletedAndAppliedAtOnceIsNewAndKeepsWhatWasRetained(t *te
 
 // It is not parallel, since the Catalog and the default provider config are every cluster's.
 func TestAClusterOutlastsANewBaseDomainAndADefaultConfigForAnotherHost(t *testing.T) {
+	harness.Long(t)
 	box, ns := harness.Sandbox(t), harness.Namespace(t)
 	r := newWorkerRig(t, ns, singleNode)
 	r.settle("md0", 1)

@@ -20,6 +20,7 @@ import (
 // These tests shorten the Catalog's timeouts for every cluster, so none is parallel.
 
 func TestSmallGroupsThatNeverJoinAreRetriedWithBackOff(t *testing.T) {
+	harness.Long(t)
 	const joinTimeout, backOff, rounds = 4 * time.Second, 2 * time.Second, 5
 	box, ns := harness.Sandbox(t), harness.Namespace(t)
 	r := newWorkerRig(t, ns, singleNode)
@@ -80,6 +81,7 @@ func TestSmallGroupsThatNeverJoinAreRetriedWithBackOff(t *testing.T) {
 }
 
 func TestNoVMIsDeletedDuringOrJustAfterAnOutageOfTheTenantAPI(t *testing.T) {
+	harness.Long(t)
 	// The outage outlasts every timeout, and Kubernetes' own 50 seconds for a silent node.
 	const timeout, outage = 25 * time.Second, 70 * time.Second
 	box := harness.Sandbox(t)

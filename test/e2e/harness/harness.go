@@ -122,6 +122,14 @@ func Unavailable(t testing.TB, why string) {
 	t.Skip(why)
 }
 
+// Long skips a test that takes minutes, unless SKERRY_LONG is set.
+func Long(t testing.TB) {
+	t.Helper()
+	if os.Getenv("SKERRY_LONG") == "" {
+		Unavailable(t, "this test takes minutes: `make test-long` runs it")
+	}
+}
+
 func needHost(t testing.TB) {
 	t.Helper()
 	if hostAPI == nil {
