@@ -31,7 +31,7 @@ spec:
   containers:
     - name: main
       image: ` + harness.Busybox + `
-      command: [sh, -c, 'for try in $(seq 100); do timeout 3 wget -qO- http://notes 2>/dev/null && exit; sleep 1; done; exit 1']`
+      command: [sh, -c, 'for try in $(seq 100); do timeout 3 wget -qO- http://notes 2>/dev/null && exit; sleep 1; done; timeout 3 wget -qO- http://notes']`
 
 // This is the tour of `make demo`, less its GPU job.
 func TestPodsFindEachOtherAreMeasuredAndKeepTheirFiles(t *testing.T) {
@@ -101,6 +101,14 @@ func readNotes(t *testing.T, tenant *harness.API, name string, nodes ...string) 
 	harness.Eventually(t, name+" to get an answer", func() error {
 		if err := tenant.Get(t.Context(), client.ObjectKey{Namespace: "default", Name: name}, pod); err != nil || pod.Status.Phase == corev1.PodSucceeded {
 			return err
+		}
+		var all corev1.PodList
+		if pod.Status.Phase == corev1.PodFailed && tenant.List(t.Context(), &all) == nil {
+			for _, p := range all.Items {
+				t.Logf("%s on %s, at %s: %s %s %+v", p.Name, p.Spec.NodeName, p.Status.PodIP, p.Status.Phase, p.Status.Message, p.Status.ContainerStatuses)
+			}
+			log, _ := podLog(t, tenant, name)
+			t.Fatalf("%s has failed: %s", name, log)
 		}
 		return fmt.Errorf("it is %s", pod.Status.Phase)
 	})
