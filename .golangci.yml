@@ -1,7 +1,7 @@
 version: "2"
 run:
   timeout: 20m
-  build-tags: [image, install, real, realcharts]
+  build-tags: [image, install, real, realcharts, restore]
 linters:
   default: standard
   enable:
@@ -30,20 +30,23 @@ linters:
         functions:
           files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**"]
           deny: [{pkg: github.com/skerry-dev/skerry/functions}]
+        backup:
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/backup/**"]
+          deny: [{pkg: github.com/skerry-dev/skerry/internal/backup}]
         node:
-          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/node/**"]
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/backup/**", "!**/internal/node/**"]
           deny: [{pkg: github.com/skerry-dev/skerry/internal/node}]
         charts:
-          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/node/**", "!**/internal/charts/**"]
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/backup/**", "!**/internal/node/**", "!**/internal/charts/**"]
           deny: [{pkg: github.com/skerry-dev/skerry/internal/charts}]
         tenant:
-          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/node/**", "!**/internal/charts/**", "!**/internal/helm/**", "!**/internal/tenant/**"]
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/backup/**", "!**/internal/node/**", "!**/internal/charts/**", "!**/internal/helm/**", "!**/internal/tenant/**"]
           deny: [{pkg: github.com/skerry-dev/skerry/internal/helm}, {pkg: github.com/skerry-dev/skerry/internal/tenant}]
         host:
-          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/node/**", "!**/internal/charts/**", "!**/internal/helm/**", "!**/internal/tenant/**", "!**/internal/host/**"]
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/backup/**", "!**/internal/node/**", "!**/internal/charts/**", "!**/internal/helm/**", "!**/internal/tenant/**", "!**/internal/host/**"]
           deny: [{pkg: github.com/skerry-dev/skerry/internal/host}]
         planner:
-          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/node/**", "!**/internal/charts/**", "!**/internal/helm/**", "!**/internal/tenant/**", "!**/internal/host/**", "!**/internal/planner/**"]
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/backup/**", "!**/internal/node/**", "!**/internal/charts/**", "!**/internal/helm/**", "!**/internal/tenant/**", "!**/internal/host/**", "!**/internal/planner/**"]
           deny: [{pkg: github.com/skerry-dev/skerry/internal/planner}]
         apis:
           files: ["**/apis/**", "!$test"]

@@ -81,6 +81,14 @@ type KubernetesClusterSpec struct {
 	// +optional
 	Hibernation infra.Hibernation `json:"hibernation,omitzero"`
 
+	// Backup says when the cluster is backed up. The default is the Catalog's backups.default.
+	// +optional
+	Backup *infra.BackupPolicy `json:"backup,omitempty"`
+
+	// RestoreFrom makes the cluster from a backup. It is read only at creation.
+	// +optional
+	RestoreFrom *infra.RestoreSource `json:"restoreFrom,omitempty"`
+
 	// DeletionProtection has deletion refused while it is true.
 	// +kubebuilder:default=false
 	// +optional
@@ -132,6 +140,11 @@ type ControlPlane struct {
 	// OIDC lets people sign in through an identity provider.
 	// +optional
 	OIDC *infra.OIDC `json:"oidc,omitempty"`
+
+	// EncryptSecrets encrypts Secrets in the datastore. It is true for new
+	// clusters, and cannot be switched off again.
+	// +optional
+	EncryptSecrets *bool `json:"encryptSecrets,omitempty"`
 }
 
 // Konnectivity is the tunnel from the API to the workers.

@@ -25,6 +25,8 @@ const (
 	ClusterHibernated ClusterPhase = "Hibernated"
 	// ClusterRefused has a spec that the Catalog cannot serve. What ran before still runs.
 	ClusterRefused ClusterPhase = "Refused"
+	// ClusterRestoring sleeps while a backup is loaded into it.
+	ClusterRestoring ClusterPhase = "Restoring"
 	// ClusterLost has lost its control plane, its CA or its data. Its VMs and volumes are kept.
 	ClusterLost ClusterPhase = "Lost"
 )
@@ -35,7 +37,7 @@ const BackendOVH = "OVHcloud"
 // KubernetesClusterStatus is what runs, and what it waits for.
 type KubernetesClusterStatus struct {
 	// Phase is Provisioning, Ready, Updating, Upgrading, Hibernating,
-	// Hibernated, Refused or Lost.
+	// Hibernated, Restoring, Refused or Lost.
 	// +optional
 	Phase ClusterPhase `json:"phase,omitempty"`
 
@@ -90,6 +92,10 @@ type KubernetesClusterStatus struct {
 	// CertificatesExpire is the earliest expiry of the cluster's certificates.
 	// +optional
 	CertificatesExpire *metav1.Time `json:"certificatesExpire,omitempty"`
+
+	// LastBackup is when the latest good backup was taken.
+	// +optional
+	LastBackup *metav1.Time `json:"lastBackup,omitempty"`
 
 	// VolumeRetention is the one in force. Deletion is refused until Retain is.
 	// +optional

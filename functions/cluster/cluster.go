@@ -40,6 +40,10 @@ type cluster struct {
 	running  infra.ControlPlaneObservation
 	// operatorDependsOn is from the observed GPU Operator's Addon.
 	operatorDependsOn []string
+	// adopts is true if a ControlPlane exists that is not the composite's yet.
+	adopts bool
+	// origin describes the backup that a new cluster is made from.
+	origin v1alpha1.BackedUpCluster
 }
 
 // Compose turns a cluster into its managed resources and its status.
@@ -70,13 +74,14 @@ func Compose(in *compose.Input) (compose.Outcome, error) {
 		}
 	}
 	status, ready, err := c.status(children, warnings, refusal)
-	return compose.Outcome{Children: children, Status: status, Ready: ready, Refusal: refusal}, err
+	return compose.Outcome{Children: children, Status: status, Ready: ready, Conditions: c.backedUp(), Refusal: refusal}, err
 }
 
 // children returns all that the spec asks for, or why it cannot be served.
 func (c *cluster) children() (children []compose.Child, warnings []string, refusal error) {
+	originErr := c.readOrigin()
 	version, err := c.version()
-	if err := errors.Join(CheckBackend(c.Input, "ControlPlane"), err, Check(&c.spec)); err != nil {
+	if err := errors.Join(CheckBackend(c.Input, "ControlPlane"), originErr, err, Check(&c.spec), c.checkBackup()); err != nil {
 		return nil, nil, err
 	}
 
@@ -113,6 +118,9 @@ func (c *cluster) children() (children []compose.Child, warnings []string, refus
 	}
 	if warning := c.Catalog.DeprecationWarning(c.minor()); warning != "" {
 		plan.Warnings = append(plan.Warnings, warning)
+	}
+	if from := c.spec.RestoreFrom; from != nil && (controlPlane.RestoreFrom == nil || *from != *controlPlane.RestoreFrom) {
+		plan.Warnings = append(plan.Warnings, "spec.restoreFrom is read only at creation: to restore this cluster, create a ClusterRestore")
 	}
 	if warning := c.podRangeWarning(controlPlane.Network.PodCIDR); warning != "" {
 		plan.Warnings = append(plan.Warnings, warning)

@@ -21,7 +21,7 @@ const cozystackGroup = "apps.cozystack.io"
 // keeps the minor that it was created with. Its ControlPlane and its status both
 // hold that, and a restore can lose either.
 func (c *cluster) minor() string {
-	return cmp.Or(c.spec.Version, catalog.Minor(c.composed.Version), catalog.Minor(c.previous.Version), c.Catalog.DefaultVersion)
+	return cmp.Or(c.spec.Version, catalog.Minor(c.composed.Version), catalog.Minor(c.previous.Version), catalog.Minor(c.origin.Version), c.Catalog.DefaultVersion)
 }
 
 // version returns the Catalog's entry for the cluster's minor.
@@ -50,13 +50,16 @@ func (c *cluster) controlPlane(release string) infra.ControlPlaneParameters {
 			Konnectivity:      size(want.Konnectivity.Server, "micro"),
 		},
 		// The Catalog's ranges are those of new clusters only.
-		Network:           cmp.Or(c.composed.Network, c.previous.Network, infra.Network(c.Catalog.Network)),
+		Network:           cmp.Or(c.composed.Network, c.previous.Network, c.origin.Network, infra.Network(c.Catalog.Network)),
 		KubeconfigSecrets: []infra.KubeconfigSecret{{Name: names.KubeconfigSecret(c.Owner.Name), Key: names.KubeconfigKey}},
 		StorageClass:      c.spec.StorageClass,
 		VolumeRetention:   c.spec.VolumeRetention,
 		OIDC:              want.OIDC,
 		Maintenance:       c.spec.Maintenance,
 		Hibernation:       c.spec.Hibernation,
+		EncryptSecrets: c.encryptSecrets(),
+		Backup: c.backupPolicy(),
+		RestoreFrom: c.restoreFrom(),
 	}
 	if c.Kind.Group == cozystackGroup {
 		p.KubeconfigSecrets = append(p.KubeconfigSecrets, infra.KubeconfigSecret{Name: c.Owner.Name + "-admin-kubeconfig", Key: "super-admin.conf"})

@@ -29,6 +29,9 @@ func (c *cluster) formerHosts() []infra.Hostname {
 	if !c.Observed(KeyControlPlane).Exists() {
 		former = slices.Clone(c.previous.FormerHosts)
 	}
+	if from := c.restoreFrom(); from != nil && from.Mode == infra.RestoreMove && len(c.origin.Hosts) > 0 {
+		former = slices.Clone(c.origin.Hosts)
+	}
 	// A name that was never granted is in no kubeconfig.
 	if last := c.composed.Host; strings.HasPrefix(last, c.defaultHostPrefix()) && strings.HasPrefix(c.running.Endpoint, "https://"+last+":") {
 		former = append(former, infra.Hostname(last))

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"errors"
+
 	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -26,7 +28,8 @@ func (c *cluster) hasPredecessor() (bool, error) {
 		return false, nil
 	}
 	var meta metav1.ObjectMeta
-	err := found[0].Decode(&meta, "metadata")
+	c.adopts = true
+	err := errors.Join(found[0].Decode(&meta, "metadata"), found[0].Decode(&c.composed, "spec", "forProvider"))
 	// One without an owner was orphaned, or restored from a backup of the host, and is adopted.
 	owner := metav1.GetControllerOf(&meta)
 	return meta.DeletionTimestamp != nil || owner != nil && string(owner.UID) != c.Composite.Text("metadata", "uid"), err

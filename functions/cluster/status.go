@@ -38,6 +38,8 @@ func (c *cluster) status(children []compose.Child, warnings []string, refusal er
 
 	status := r.Finish(c.Input, c.previous, refusal)
 	switch {
+	case c.running.Restore != "":
+		status.Phase = v1alpha1.ClusterRestoring
 	case c.running.Lost != "":
 		status.Phase, status.Message = v1alpha1.ClusterLost, c.running.Lost
 	case refusal != nil:
@@ -64,6 +66,7 @@ func (c *cluster) reportControlPlane(r *Report, progress v1alpha1.Progress, obse
 	}
 	r.Infrastructure("control plane", progress)
 	r.ControlPlane, r.VolumeRetention = progress, string(c.composed.VolumeRetention)
+	r.LastBackup = c.running.LastBackup
 	r.Version, r.Endpoint, r.CertificatesExpire = c.running.Version, c.running.Endpoint, c.running.CertificatesExpire
 	if secret := names.KubeconfigSecret(c.Owner.Name); slices.Contains(c.running.KubeconfigSecrets, secret) {
 		r.KubeconfigSecret = secret

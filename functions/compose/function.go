@@ -34,6 +34,8 @@ type Outcome struct {
 	Status any
 	// Ready is true when the current spec is in force.
 	Ready bool
+	// Conditions are set on the composite and its claim.
+	Conditions []Condition
 	// Refusal says why the spec cannot be served. Children are then Input.Existing.
 	Refusal error
 }
@@ -77,6 +79,13 @@ func (f *Function) respond(req *fnv1.RunFunctionRequest) (*fnv1.RunFunctionRespo
 	rsp.Requirements = &fnv1.Requirements{Resources: in.requirements}
 	if rsp.Desired, err = desired(req.GetDesired(), in, out); err != nil {
 		return nil, err
+	}
+	for _, c := range out.Conditions {
+		set := response.ConditionFalse
+		if c.Status == "True" {
+			set = response.ConditionTrue
+		}
+		set(rsp, c.Type, c.Reason).WithMessage(c.Message).TargetCompositeAndClaim()
 	}
 	if out.Refusal != nil {
 		response.ConditionFalse(rsp, TypeAccepted, "Refused").WithMessage(out.Refusal.Error()).TargetCompositeAndClaim()

@@ -90,9 +90,9 @@ func readCRDs(folder string) (composites map[string]*extv1.CustomResourceDefinit
 			return nil, nil, fmt.Errorf("cannot parse %s: %w", entry.Name(), err)
 		}
 		switch {
-		case crd.Spec.Group == schema.Group:
+		case crd.Spec.Group == schema.Group && len(schema.Over(crd.Spec.Names.Kind)) > 0:
 			composites[crd.Spec.Names.Kind] = crd
-		case strings.HasSuffix(crd.Spec.Group, "."+schema.Group):
+		case strings.HasSuffix(crd.Spec.Group, schema.Group):
 			provided = append(provided, crd)
 		}
 	}

@@ -68,6 +68,7 @@ func withAddonDefaults(spec v1alpha1.CatalogSpec) v1alpha1.CatalogSpec {
 	spec.Charts = defaultCharts()
 	spec.Images.CSINodeDriverRegistrar = "registry.k8s.io/sig-storage/csi-node-driver-registrar:v2.15.0"
 	spec.Images.VeleroPlugin = "docker.io/velero/velero-plugin-for-aws:v1.14.1"
+	spec.Images.Restic = "docker.io/restic/restic:0.18.1"
 	// MinIO's own images are no longer published. Silo is a maintained fork.
 	spec.Images.MinIO = "docker.io/pgsty/silo:RELEASE.2026-11-12T00-00-00Z"
 	spec.Images.MinIOClient = "docker.io/pgsty/mc:RELEASE.2026-11-12T00-00-00Z"

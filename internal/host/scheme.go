@@ -12,6 +12,7 @@ import (
 	catalogv1alpha1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	clusterinfra "github.com/skerry-dev/skerry/apis/infra/cluster/v1alpha1"
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/apis/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/host/kamaji"
 )
 
@@ -24,6 +25,7 @@ func NewScheme() *runtime.Scheme {
 		catalogv1alpha1.AddToScheme,
 		clusterinfra.AddToScheme,
 		infra.AddToScheme,
+		v1alpha1.AddToScheme,
 		gatewayv1.Install,
 		kamaji.AddToScheme,
 		kubevirtv1.AddToScheme,

@@ -4,6 +4,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/controller/access"
 	"github.com/skerry-dev/skerry/internal/controller/addon"
 	"github.com/skerry-dev/skerry/internal/controller/autoscaler"
+	"github.com/skerry-dev/skerry/internal/controller/backups"
 	"github.com/skerry-dev/skerry/internal/controller/config"
 	"github.com/skerry-dev/skerry/internal/controller/controlplane"
 	"github.com/skerry-dev/skerry/internal/controller/gpudevice"
@@ -26,6 +27,7 @@ func controllers(settings Settings) []setup.Controller {
 		gpudevice.Setup,
 		autoscaler.Setup(),
 		loadbalancer.Setup,
+		backups.Setup,
 		telemetry.Setup,
 	}
 }

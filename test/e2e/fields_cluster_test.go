@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/controller/controlplane"
 	"github.com/skerry-dev/skerry/internal/host/kamaji"
+	"github.com/skerry-dev/skerry/internal/host/volumes"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 
@@ -124,7 +124,7 @@ func (r *fieldRig) lastEdits() []fieldEdit {
 				harness.Eventually(r.t, "the deletion to be accepted", func() error { return harness.Host().Delete(r.t.Context(), r.cluster) })
 			},
 			later: func() error {
-				return r.each(harness.Host(), "cdi.kubevirt.io/v1beta1/DataVolume", "{.metadata.labels}", controlplane.LabelRetainedFrom, client.InNamespace(r.Name))
+				return r.each(harness.Host(), "cdi.kubevirt.io/v1beta1/DataVolume", "{.metadata.labels}", volumes.LabelRetainedFrom, client.InNamespace(r.Name))
 			},
 		},
 	}

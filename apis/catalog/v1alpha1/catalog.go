@@ -120,7 +120,7 @@ type CatalogSpec struct {
 	// +optional
 	Monitoring Monitoring `json:"monitoring,omitzero"`
 
-	// Backups is the store of the velero addon.
+	// Backups is the store of ClusterBackups and of the velero addon.
 	// +optional
 	Backups Backups `json:"backups,omitzero"`
 

@@ -32,6 +32,11 @@ type Images struct {
 	// +optional
 	VeleroPlugin string `json:"veleroPlugin,omitempty"`
 
+	// Restic copies volumes to and from the backup store, on the host. It needs a shell.
+	// +kubebuilder:validation:MaxLength=512
+	// +optional
+	Restic string `json:"restic,omitempty"`
+
 	// MinIO is the server of an MLCluster's built-in S3, as repository:tag.
 	// +kubebuilder:validation:MaxLength=512
 	// +optional

@@ -1,5 +1,7 @@
 package v1alpha1
 
+import infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+
 // Monitoring says where agents send to. In each URL, {namespace} stands for
 // the cluster's namespace. Teams can read these URLs.
 type Monitoring struct {
@@ -16,7 +18,8 @@ type Monitoring struct {
 	LogsURL string `json:"logsURL,omitempty"`
 }
 
-// Backups is an S3 store. A cluster writes under the prefix <namespace>/<name>.
+// Backups is an S3 store. The velero addon writes under the prefix
+// <namespace>/<name>, and ClusterBackups are under _skerry/<namespace>/<name>.
 type Backups struct {
 	// Bucket is the bucket's name, in which {namespace} stands for the cluster's namespace.
 	// +kubebuilder:validation:MaxLength=128
@@ -34,13 +37,39 @@ type Backups struct {
 	// +optional
 	Region string `json:"region,omitempty"`
 
-	// CredentialsSecretName names a Secret in each cluster's namespace, with the
-	// access key as username and the secret key as password. The tenant gets
-	// a copy, so each team needs keys of its own.
+	// CredentialsSecretName names a Secret with the access key as username and
+	// the secret key as password. ClusterBackups use the one in the provider's
+	// namespace. The velero addon copies the one in its cluster's namespace into
+	// the tenant, so each team needs keys of its own for that.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	CredentialsSecretName string `json:"credentialsSecretName,omitempty"`
+
+	// EncryptionKeySecretName names a Secret in the provider's namespace whose key
+	// "key" holds age identities, one on each line. The first encrypts, and all
+	// decrypt. Without it there are no ClusterBackups.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	EncryptionKeySecretName string `json:"encryptionKeySecretName,omitempty"`
+
+	// CASecretName names a Secret in the provider's namespace whose key "ca.crt"
+	// holds the authorities that ClusterBackups trust for the endpoint.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	CASecretName string `json:"caSecretName,omitempty"`
+
+	// SnapshotClass is the host's VolumeSnapshotClass; the driver's default when left out.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	SnapshotClass string `json:"snapshotClass,omitempty"`
+
+	// Default is the backup of clusters that set none.
+	// +optional
+	Default *infra.BackupPolicy `json:"default,omitempty"`
 }
+
+// ServesClusters reports whether ClusterBackups can be stored.
+func (b Backups) ServesClusters() bool { return b.Bucket != "" && b.EncryptionKeySecretName != "" }
 
 // TrustBundle selects the host ConfigMaps whose certificates ML components trust.
 type TrustBundle struct {

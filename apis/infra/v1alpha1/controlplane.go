@@ -93,6 +93,18 @@ type ControlPlaneParameters struct {
 	// Hibernation says when the cluster sleeps.
 	// +optional
 	Hibernation Hibernation `json:"hibernation,omitzero"`
+
+	// EncryptSecrets encrypts Secrets in the datastore. Once it is in force, it stays so.
+	// +optional
+	EncryptSecrets bool `json:"encryptSecrets,omitempty"`
+
+	// Backup schedules backups of the cluster that this is part of.
+	// +optional
+	Backup *BackupPolicy `json:"backup,omitempty"`
+
+	// RestoreFrom fills a control plane that does not exist yet from a backup.
+	// +optional
+	RestoreFrom *RestoreSource `json:"restoreFrom,omitempty"`
 }
 
 // ComponentSizes holds each container's limits. One that is left out gets none.
@@ -181,6 +193,14 @@ type ControlPlaneObservation struct {
 	// data. While it is set, nothing of the cluster is changed.
 	// +optional
 	Lost string `json:"lost,omitempty"`
+
+	// Restore names the ClusterRestore that keeps the cluster asleep.
+	// +optional
+	Restore string `json:"restore,omitempty"`
+
+	// LastBackup is when the latest good backup was taken.
+	// +optional
+	LastBackup *metav1.Time `json:"lastBackup,omitempty"`
 
 	// CredentialsSecret is Kamaji's admin kubeconfig Secret on the host.
 	// +optional

@@ -23,6 +23,7 @@ import (
 
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/apis/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
 	"github.com/skerry-dev/skerry/internal/host"
 	"github.com/skerry-dev/skerry/internal/host/claims"
@@ -64,6 +65,9 @@ func Setup(pollInterval time.Duration) setup.Controller {
 		for _, kind := range gatewayRouteKinds {
 			shared.routeWatch.sources = append(shared.routeWatch.sources, o.Hosts.Watch(host.Owned, kind.object.DeepCopyObject().(client.Object), owner, isPart))
 		}
+		if !s.ClusterScoped {
+			b.Watches(&v1alpha1.ClusterBackup{}, referredTo(kube)).Watches(&v1alpha1.ClusterRestore{}, referredTo(kube))
+		}
 		return b.
 			WatchesRawSource(shared.routeWatch).
 			WatchesRawSource(o.Hosts.Watch(host.Owned, &virtv1.VirtualMachine{}, owner, cameOrWent)).
@@ -80,7 +84,9 @@ func Setup(pollInterval time.Duration) setup.Controller {
 }
 
 var (
-	isPart     = predicate.NewPredicateFuncs(func(o client.Object) bool { return o.GetLabels()[labelPart] != "" })
+	isPart     = predicate.NewPredicateFuncs(func(o client.Object) bool {
+ return o.GetLabels()[labelPart] != "" || o.GetLabels()[kamaji.LabelComponent] == kamaji.ComponentEncryption
+ })
 	cameOrWent = predicate.Funcs{UpdateFunc: func(event.UpdateEvent) bool { return false }}
 
 	isHostNameClaims = predicate.NewPredicateFuncs(func(o client.Object) bool {

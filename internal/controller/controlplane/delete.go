@@ -23,13 +23,10 @@ import (
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/host/claims"
 	"github.com/skerry-dev/skerry/internal/host/kamaji"
-	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/host/volumes"
 	"github.com/skerry-dev/skerry/internal/schema"
 	"github.com/skerry-dev/skerry/internal/scope"
 )
-
-// LabelRetainedFrom marks a volume that outlived its cluster. It holds the control plane's name.
-const LabelRetainedFrom = "skerry.dev/retained-from"
 
 // remains are what is left of a cluster that is being deleted. Finding and
 // removing them never involves the tenant's API.
@@ -132,18 +129,18 @@ func (e *external) findGatewayRoutes(ctx context.Context, p place, tcp *kamaji.T
 
 func (e *external) findLeftovers(ctx context.Context, p place, r *remains) error {
 	stamped := []client.ListOption{client.InNamespace(p.namespace), client.MatchingLabels(p.stamp())}
-	services, volumes := &corev1.ServiceList{}, &cdiv1.DataVolumeList{}
+	services, disks := &corev1.ServiceList{}, &cdiv1.DataVolumeList{}
 	if err := e.host.Live.List(ctx, services, stamped...); err != nil {
 		return fmt.Errorf("cannot list the cluster's load balancers: %w", err)
 	}
 	for i := range services.Items {
 		r.services = append(r.services, &services.Items[i])
 	}
-	if err := e.host.Live.List(ctx, volumes, stamped...); err != nil && !meta.IsNoMatchError(err) {
+	if err := e.host.Live.List(ctx, disks, stamped...); err != nil && !meta.IsNoMatchError(err) {
 		return fmt.Errorf("cannot list the cluster's volumes: %w", err)
 	}
-	for i := range volumes.Items {
-		r.volumes = append(r.volumes, &volumes.Items[i])
+	for i := range disks.Items {
+		r.volumes = append(r.volumes, &disks.Items[i])
 	}
 
 	secret := &corev1.Secret{}
@@ -185,24 +182,17 @@ func (e *external) Delete(ctx context.Context, cp scope.ControlPlane) (managed.E
 	)
 }
 
-// releaseVolumes takes the stamp off a volume that is kept, or a later cluster
-// of the same name would take it for its own.
-func (e *external) releaseVolumes(ctx context.Context, cp scope.ControlPlane, volumes []client.Object) error {
-	if cp.Parameters().VolumeRetention != infra.VolumeRetentionRetain || len(volumes) == 0 {
-		return remove(ctx, e.host.Live, volumes...)
-	}
-	p := placeOf(cp)
-	relabel := fmt.Appendf(nil, `{"metadata":{"labels":{%q:null,%q:%q}}}`, names.LabelMadeFor, LabelRetainedFrom, p.name)
-	for _, volume := range volumes {
-		claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: p.namespace, Name: volume.GetName()}}
-		for _, object := range []client.Object{claim, volume} {
-			if err := e.host.Live.Patch(ctx, object, client.RawPatch(client.Merge.Type(), relabel)); client.IgnoreNotFound(err) != nil {
-				return fmt.Errorf("cannot label volume %s as retained: %w", volume.GetName(), err)
-			}
+func (e *external) releaseVolumes(ctx context.Context, cp scope.ControlPlane, all []client.Object) error {
+	retention := cp.Parameters().VolumeRetention
+	for _, volume := range all {
+		if err := volumes.Release(ctx, e.host.Live, volume, retention); err != nil {
+			return err
 		}
 	}
-	e.events.Event(cp, event.Normal("RetainedVolumes", fmt.Sprintf(
-		"Volumes kept: %d. List them with: kubectl get datavolumes -n %s -l %s=%s", len(volumes), p.namespace, LabelRetainedFrom, p.name)))
+	if retention == infra.VolumeRetentionRetain && len(all) > 0 {
+		e.events.Event(cp, event.Normal("RetainedVolumes", fmt.Sprintf("Volumes kept: %d. List them with: kubectl get datavolumes -n %s -l %s=%s",
+			len(all), cp.HostNamespace(), volumes.LabelRetainedFrom, placeOf(cp).name)))
+	}
 	return nil
 }
 

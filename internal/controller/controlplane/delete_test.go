@@ -11,6 +11,7 @@ import (
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/host/claims"
 	"github.com/skerry-dev/skerry/internal/host/kamaji"
+	"github.com/skerry-dev/skerry/internal/host/volumes"
 	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/test/must"
 )
@@ -65,7 +66,7 @@ func TestRetainedVolumesAreLabelledAndOutliveANamesake(t *testing.T) {
 		f.awaitStatus(func(s *infra.ControlPlaneObservation) bool { return s.Power == infra.PowerAwake })
 		must.Succeed(t, kube.Delete(t.Context(), f.cp))
 		f.awaitGone(f.cp)
-		if must.Succeed(t, f.get("data", volume)); volume.GetLabels()[LabelRetainedFrom] != f.name {
+		if must.Succeed(t, f.get("data", volume)); volume.GetLabels()[volumes.LabelRetainedFrom] != f.name {
 			t.Fatalf("labels = %v", volume.GetLabels())
 		}
 		// The namesake deletes its volumes.

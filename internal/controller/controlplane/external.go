@@ -97,6 +97,8 @@ func (e *external) Update(ctx context.Context, cp scope.ControlPlane) (_ managed
 	return managed.ExternalUpdate{}, errors.Join(
 		e.plan.onHost.execute(ctx, e.host.Live),
 		e.plan.atHome.execute(ctx, e.home.Live),
+		e.createKey(ctx),
+		e.startFirstRestore(ctx, cp),
 		e.bind(ctx, cp),
 	)
 }

@@ -14,6 +14,7 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/host"
+	"github.com/skerry-dev/skerry/internal/host/kamaji"
 	"github.com/skerry-dev/skerry/internal/scope"
 )
 
@@ -27,6 +28,10 @@ type identity struct {
 	CA        string `json:"ca,omitempty"`
 	// CARotation is Kamaji's mark of the last rotation. A new CA without a new mark was not asked for.
 	CARotation string `json:"caRotation,omitempty"`
+	// Key names the key that encrypts Secrets.
+	Key string `json:"key,omitempty"`
+	// Interrupted names a restore that was cancelled after it had begun to replace the data.
+	Interrupted string `json:"interrupted,omitempty"`
 	// Cluster is the UID of the tenant's kube-system namespace, which is as old as its data.
 	Cluster types.UID `json:"cluster,omitempty"`
 	// Found is another such UID that the tenant last answered with. With it, a
@@ -36,6 +41,9 @@ type identity struct {
 
 func identityOf(cp scope.ControlPlane) (id identity, err error) {
 	stored, recorded := cp.GetAnnotations()[annotationIdentity]
+	if AwaitsFirstRestore(cp) {
+		return identity{}, nil
+	}
 	if !recorded {
 		// A release that recorded no identity still pinned the CA in the status.
 		return identity{CA: cp.Observation().CACertHash}, nil
@@ -51,11 +59,16 @@ func (id identity) compare(s *snapshot) (next identity, loss string) {
 	if s.tcp == nil || s.tcp.DeletionTimestamp != nil {
 		// A kubeconfig outlives a ControlPlane that was composed again.
 		if id.CA != "" || len(s.published) > 0 {
+			id.CA = cmp.Or(id.CA, "unknown") // No later TenantControlPlane has that one.
 			return id, "its TenantControlPlane was deleted, and with it the cluster's objects and its CA"
 		}
 		return id, ""
 	}
 	switch schema := s.tcp.Spec.DataStoreSchema; {
+	case id.Interrupted != "":
+		return id, "the ClusterRestore " + id.Interrupted + " was cancelled while it replaced the cluster's objects"
+	case id.Key != "" && s.pki.EncryptionKey != id.Key:
+		return id, "the key in Secret " + s.name + "-" + kamaji.ComponentEncryption + " was deleted or replaced, so none of the cluster's Secrets can be read"
 	case id.Schema != "" && schema != id.Schema:
 		return id, fmt.Sprintf("its TenantControlPlane uses the datastore schema %s, but the cluster's objects are in %s", schema, id.Schema)
 	case id.CA != "" && s.pki.CAHash != "" && s.pki.CAHash != id.CA && (s.pki.CARotation == "" || s.pki.CARotation == id.CARotation):
@@ -65,6 +78,7 @@ func (id identity) compare(s *snapshot) (next identity, loss string) {
 	// Kamaji moves the data along when the DataStore is changed.
 	next = id
 	next.DataStore, next.Schema = s.tcp.Spec.DataStore, s.tcp.Spec.DataStoreSchema
+	next.Key = s.pki.EncryptionKey
 	if s.pki.CAHash != "" {
 		next.CA, next.CARotation = s.pki.CAHash, s.pki.CARotation
 	}
@@ -111,7 +125,9 @@ func (e *external) storeIdentity(ctx context.Context, cp scope.ControlPlane, s *
 	_, recorded := cp.GetAnnotations()[annotationIdentity]
 	// The tenant's first answer is a moment away, and each write reconciles the composite.
 	answerDue := s.nodesKnown && s.polled == nil
-	if started := s.tcp != nil && s.tcp.Status.Kubernetes.Version.Version != ""; recorded || s.lost != "" || s.startsAnew || started && !answerDue {
+	if s.restore != "" {
+		annotations[AnnotationRestore] = s.restore
+	} else if started := s.tcp != nil && s.tcp.Status.Kubernetes.Version.Version != ""; recorded || s.lost != "" || s.startsAnew || started && !answerDue {
 		encoded, err := json.Marshal(s.identity)
 		if err != nil {
 			return err

@@ -52,6 +52,9 @@ func HostObjects(cp scope.ControlPlane, site *catalog.Catalog, addons ...scope.A
 	if spec.Hibernation.Enabled {
 		l.record.power = infra.PowerAsleep
 	}
+	if spec.EncryptSecrets {
+		l.record.encryption = kamaji.EncryptionDone
+	}
 	asked, _ := askedHosts(spec, addons)
 	l.routedHosts = slices.DeleteFunc(asked, func(name string) bool { return slices.Contains(l.apiHosts, name) })
 	l.spelledOut = l.routedHosts
@@ -131,6 +134,7 @@ func (l layout) tenantControlPlane() *kamaji.TenantControlPlane {
 		Registry:      l.site.Mirror.Images,
 		CPUOvercommit: l.record.cpuOvercommit,
 		ClearFlags:    l.hadFlags,
+		Encryption: l.record.encryption,
 	})
 	if l.existing != nil {
 		// A Catalog edit must neither migrate a cluster's data nor change the addresses that its nodes use.

@@ -17,12 +17,14 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/apis/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/host/claims"
 	"github.com/skerry-dev/skerry/internal/host/kamaji"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/host/network"
 	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/planner/retention"
 	"github.com/skerry-dev/skerry/internal/scope"
 	"github.com/skerry-dev/skerry/internal/tenant"
 	"github.com/skerry-dev/skerry/internal/tenant/poller"
@@ -51,6 +53,13 @@ type snapshot struct {
 	lost     string
 	// startsAnew is true once the loss of the TenantControlPlane has been accepted.
 	startsAnew bool
+	backups retention.History
+	// restore names the ClusterRestore that keeps the cluster asleep.
+	restore       string
+	restoreStatus v1alpha1.ClusterRestoreStatus
+	// restoreMissing is true while the ClusterRestore of a restoreFrom has yet to be created.
+	restoreMissing, cannotBackUp bool
+
 	// access is how the API is reached. It keeps its last good values while pki has none.
 	access infra.ControlPlaneObservation
 
@@ -94,7 +103,7 @@ func (e *external) observe(ctx context.Context, cp scope.ControlPlane) (*snapsho
 		return nil, err
 	}
 	for _, step := range []func(context.Context, scope.ControlPlane, *snapshot) error{
-		e.observeFlags, e.observeGateway, e.observeHosts, e.observeVMs, e.observePKI, e.observePublished,
+		e.observeFlags, e.observeGateway, e.observeHosts, e.observeVMs, e.observePKI, e.observePublished, e.observeBackups,
 	} {
 		if err := step(ctx, cp, s); err != nil {
 			return nil, err
@@ -245,6 +254,7 @@ func (e *external) observeTenant(ctx context.Context, cp scope.ControlPlane, s *
 		Cluster:   s.tenant,
 		Wildcards: slices.DeleteFunc(granted, func(name string) bool { return !network.IsWildcard(name) }),
 		Bindings:  s.spec.OIDC != nil,
+		RewriteSecrets: s.record.encryption == kamaji.EncryptionWrites && s.tcp.Settled(),
 		Volumes:   volumes,
 		Webhooks:  desired.Asleep && s.record.power == infra.PowerAwake,
 	})

@@ -30,7 +30,7 @@ type plan struct {
 	record         record
 	onHost, atHome writes
 	bindings       oidc.Changes
-	claim          bool
+	claim, newKey, firstRestore          bool
 	kubeconfig     []byte
 	backends       int
 	routes         routePlan
@@ -44,11 +44,11 @@ type plan struct {
 }
 
 func (p *plan) idle() bool {
-	return p.onHost.none() && p.atHome.none() && p.bindings.None() && !p.claim
+	return p.onHost.none() && p.atHome.none() && p.bindings.None() && !p.claim && !p.newKey && !p.firstRestore
 }
 
 func (p *plan) inForce() bool {
-	return !p.onHost.outdated && !p.atHome.outdated && p.bindings.None() && !p.claim
+	return !p.onHost.outdated && !p.atHome.outdated && p.bindings.None() && !p.claim && !p.newKey
 }
 
 func (p *plan) requeueAt(t time.Time) {
@@ -58,12 +58,14 @@ func (p *plan) requeueAt(t time.Time) {
 }
 
 func decide(s *snapshot) (*plan, error) {
-	if s.lost != "" {
+	if s.lost != "" && s.restore == "" {
 		// Kamaji's Secrets are not watched, and somebody may put them back.
 		return &plan{record: s.record, obstacles: []string{s.lost}, requeue: s.now.Add(retryTaken)}, nil
 	}
 	p := &plan{record: s.record, claim: !s.claims.Recorded}
+	p.decideRestore(s)
 	p.decidePower(s)
+	p.decideEncryption(s)
 	p.decideVersion(s)
 	if s.polled != nil {
 		p.bindings = oidc.Compare(s.spec.OIDC, s.polled.Bindings)
@@ -124,9 +126,14 @@ func (p *plan) decidePower(s *snapshot) {
 	}
 	p.requeueAt(desired.Next)
 
+	if s.restore != "" && s.tcp == nil {
+		p.record.power = infra.PowerAsleep // No API may start on the empty datastore.
+		return
+	}
+
 	// A cluster without VMs has no webhook pods left to lose.
 	blocked := false
-	if desired.Asleep && s.record.power == infra.PowerAwake && len(s.kubelets) > 0 {
+	if desired.Asleep && s.restore == "" && s.record.power == infra.PowerAwake && len(s.kubelets) > 0 {
 		switch blocked = true; {
 		case s.polled == nil:
 			p.obstacles = append(p.obstacles, "hibernation waits for the tenant's API, to check that no admission webhook would keep the cluster from waking")
@@ -137,7 +144,7 @@ func (p *plan) decidePower(s *snapshot) {
 		}
 	}
 	p.record.power = hibernation.Next(hibernation.Snapshot{
-		Power: s.record.power, WantAsleep: desired.Asleep, Blocked: blocked,
+		Power: s.record.power, WantAsleep: desired.Asleep || s.restore != "", Blocked: blocked,
 		VMs: len(s.kubelets), Serving: s.tcp != nil && s.tcp.Serving(),
 	})
 }
@@ -190,7 +197,7 @@ func (p *plan) decideRequests(s *snapshot, inMaintenance bool, gate maintenance.
 
 // decideKubeconfigs leaves what is published alone while there is nothing good to replace it with.
 func (p *plan) decideKubeconfigs(s *snapshot) (err error) {
-	if !s.hasCredentials() || s.access.Endpoint == "" {
+	if !s.hasCredentials() || s.access.Endpoint == "" || s.restore != "" {
 		return nil //nolint:nilerr // The fault is the cluster's, and shows in its status.
 	}
 	if p.kubeconfig, err = s.pki.Admin.Kubeconfig(s.name, s.access.Endpoint); err != nil {

@@ -17,6 +17,7 @@ const (
 	annotationRefresh          = "skerry.dev/refresh"
 	annotationCPUOvercommit    = "skerry.dev/cpu-overcommit"
 	annotationVXLANPort        = "skerry.dev/vxlan-port"
+	annotationEncryption = "skerry.dev/encryption"
 	annotationPower            = "skerry.dev/power"
 	annotationHibernation      = "skerry.dev/hibernation-hash"
 	annotationHibernationSince = "skerry.dev/hibernation-since"
@@ -33,6 +34,7 @@ type record struct {
 	cpuOvercommit int32
 	// vxlanPort is set only at creation, because a change would cut pod traffic. Zero is Cilium's default.
 	vxlanPort int32
+	encryption kamaji.Encryption
 
 	power infra.PowerState
 	// hibernation is a hash of the hibernation spec, which has been in force since the given time.
@@ -50,6 +52,7 @@ func recordOf(tcp *kamaji.TenantControlPlane) record {
 		nodeVersion: a[annotationNodeVersion],
 		refresh:     a[annotationRefresh],
 		power:       infra.PowerState(a[annotationPower]),
+		encryption: kamaji.Encryption(a[annotationEncryption]),
 		hibernation: a[annotationHibernation],
 	}
 	if port, err := strconv.ParseUint(a[annotationVXLANPort], 10, 16); err == nil {
@@ -76,6 +79,9 @@ func (r record) annotations() map[string]string {
 	a := map[string]string{annotationNodeVersion: r.nodeVersion, annotationPower: string(r.power)}
 	if r.vxlanPort != 0 {
 		a[annotationVXLANPort] = strconv.Itoa(int(r.vxlanPort))
+	}
+	if r.encryption != kamaji.EncryptionOff {
+		a[annotationEncryption] = string(r.encryption)
 	}
 	if r.refresh != "" {
 		a[annotationRefresh] = r.refresh

@@ -36,6 +36,10 @@ func report(cp scope.ControlPlane, s *snapshot, p *plan) {
 	}
 	status.ClusterUID, status.Lost = string(s.identity.Cluster), s.lost
 	status.Serving = status.Serving && s.tcp != nil
+	status.Restore, status.LastBackup = s.restore, nil
+	if last := s.backups.LastGood(); last != nil {
+		status.LastBackup = last.Status.Taken.DeepCopy()
+	}
 	status.CertificatesExpire = nil
 	if expiry := s.pki.Expiry.Time; !expiry.IsZero() {
 		status.CertificatesExpire = &metav1.Time{Time: expiry}
@@ -56,6 +60,9 @@ func report(cp scope.ControlPlane, s *snapshot, p *plan) {
 	conditions := []xpv2.Condition{ready, hostsCondition(s), tunnel}
 	if s.site.Ingress.Gateway != nil || cp.GetCondition(infra.TypeRoutesAccepted).Reason != "" {
 		conditions = append(conditions, routesCondition(s, p))
+	}
+	if s.spec.Backup != nil || s.backups.LastFinished() != nil || cp.GetCondition(infra.TypeBackedUp).Reason != "" {
+		conditions = append(conditions, backedUpCondition(s))
 	}
 	for _, c := range conditions {
 		cp.SetConditions(c.WithObservedGeneration(cp.GetGeneration()))
@@ -95,6 +102,8 @@ func waitsFor(s *snapshot, p *plan, wasReady bool) string {
 	case !p.inForce() && (!wasReady || p.record != s.record):
 		// At the same generation, backends and credentials follow the cluster without unsettling it.
 		return "its new spec is being applied"
+	case power == infra.PowerAwake && s.record.encryption != kamaji.EncryptionOff && s.record.encryption != kamaji.EncryptionDone:
+		return "its Secrets are being encrypted"
 	case p.routes.unrouted:
 		return p.routes.summary()
 	case power == infra.PowerAwake && s.spec.OIDC != nil && s.polled == nil && !wasReady:

@@ -125,6 +125,10 @@ func (e *external) readState(ctx context.Context) error {
 			return err
 		}
 		e.state.Mode = rollout.Remove
+	case e.state.ControlPlane.Power.Hibernating() && e.state.ControlPlane.Restore != "" && (e.state.ControlPlane.Lost != "" || !e.state.ControlPlane.Serving):
+		// A restore must not wait for the API that it is to bring back.
+		e.state.Mode = rollout.Teardown
+		return nil
 	case e.state.ControlPlane.Power.Hibernating():
 		e.state.Mode = rollout.Hibernate
 	}

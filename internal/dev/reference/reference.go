@@ -32,7 +32,15 @@ func Markdown(composites map[string]*extv1.CustomResourceDefinition, provided []
 
 	page := &strings.Builder{}
 	page.WriteString(preface)
-	fmt.Fprintf(page, "- For teams: %s\n- For admins: %s\n", links(compositeKinds), links(providedKinds))
+	forTeams, forAdmins := slices.Clone(compositeKinds), []string{}
+	for _, kind := range providedKinds {
+		if byKind[kind][0].Spec.Group == schema.Group {
+			forTeams = append(forTeams, kind)
+		} else {
+			forAdmins = append(forAdmins, kind)
+		}
+	}
+	fmt.Fprintf(page, "- For teams: %s\n- For admins: %s\n", links(forTeams), links(forAdmins))
 	for _, kind := range compositeKinds {
 		writeComposite(page, composites[kind])
 	}

@@ -46,6 +46,7 @@ type Options struct {
 	// changed. It also restarts the API when it first sees a list, so this is
 	// only for control planes that have had flags.
 	ClearFlags bool
+	Encryption Encryption
 }
 
 // Build returns the TenantControlPlane for p. Kamaji's own ingress stays unset,
@@ -88,6 +89,7 @@ func Build(meta metav1.ObjectMeta, p *infra.ControlPlaneParameters, o Options) *
 	if o.ClearFlags && p.OIDC == nil {
 		tcp.Spec.ControlPlane.Deployment.ExtraArgs = &ExtraArgs{APIServer: []string{}}
 	}
+	o.Encryption.configure(tcp)
 	return tcp
 }
 

@@ -21,6 +21,8 @@ type PKI struct {
 	Fault error
 	// CAHash pins the CA, also while Admin is not usable. CARotation changes with each rotation that was asked for.
 	CAHash, CARotation string
+	// EncryptionKey names the key that encrypts Secrets, if there is one.
+	EncryptionKey string
 	// Expiry is the earliest, those inside kubeconfigs included. It is zero if there is no certificate.
 	Expiry Expiry
 	// Stale names the Secrets whose kubeconfig trusts a CA other than the current one.
@@ -42,6 +44,7 @@ func ReadPKI(tcp *TenantControlPlane, secrets []corev1.Secret) PKI {
 	}
 	admin, ca := byName[tcp.Status.Kubeconfig.Admin.SecretName], byName[tcp.Status.Certificates.CA.SecretName]
 	var pki PKI
+	pki.EncryptionKey, _ = EncryptionKey(byName[tcp.Name+"-"+ComponentEncryption])
 	if ca != nil {
 		pki.CAHash = caHash(ca.Data[KeyCACertificate])
 		// Kamaji replaces the empty request with the time of the rotation.

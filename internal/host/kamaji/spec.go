@@ -51,6 +51,13 @@ type Deployment struct {
 	TopologySpreadConstraints []corev1.TopologySpreadConstraint `json:"topologySpreadConstraints,omitempty"`
 	AdditionalMetadata        Metadata                          `json:"additionalMetadata,omitzero"`
 	PodAdditionalMetadata     Metadata                          `json:"podAdditionalMetadata,omitzero"`
+	AdditionalVolumes []corev1.Volume `json:"additionalVolumes,omitempty"`
+	AdditionalVolumeMounts *VolumeMounts `json:"additionalVolumeMounts,omitempty"`
+}
+
+// VolumeMounts mount the additional volumes.
+type VolumeMounts struct {
+	APIServer []corev1.VolumeMount `json:"apiServer,omitempty"`
 }
 
 // RegistrySettings says where the Kubernetes images come from.

@@ -10,9 +10,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skerry-dev/skerry/internal/host/network"
 	"github.com/skerry-dev/skerry/internal/planner/hibernation"
+	"github.com/skerry-dev/skerry/internal/tenant"
 	"github.com/skerry-dev/skerry/internal/tenant/oidc"
 )
 
@@ -44,6 +47,7 @@ type asker struct {
 	tunnel       Tunnel
 	failedProbes int
 	noBindings   bool
+	rewritten bool
 }
 
 // ask returns nil if the tenant's API did not answer in full.
@@ -77,8 +81,22 @@ func (a *asker) ask(ctx context.Context) *Answer {
 			return nil
 		}
 	}
+	if a.RewriteSecrets && !a.rewritten {
+		a.rewritten = a.rewriteSecrets(ctx) == nil
+	}
+	answer.SecretsRewritten = a.rewritten
 	answer.Tunnel = a.probe(ctx, nodes)
 	return answer
+}
+
+// rewriteSecrets sends an empty patch, on which an API server stores a Secret that is still plain again.
+func (a *asker) rewriteSecrets(ctx context.Context) error {
+	secrets := a.Cluster.Clientset.CoreV1().Secrets
+	_, err := tenant.Each(ctx, secrets(metav1.NamespaceAll).List, "", func(secret *corev1.Secret) error {
+		_, err := secrets(secret.Namespace).Patch(ctx, secret.Name, types.MergePatchType, []byte("{}"), metav1.PatchOptions{})
+		return client.IgnoreNotFound(err)
+	})
+	return err
 }
 
 func (a *asker) hostsInUse(ctx context.Context) ([]string, error) {

@@ -30,18 +30,21 @@ type Question struct {
 	Bindings bool
 	// Webhooks asks whether one would keep the cluster from waking.
 	Webhooks bool
+	// RewriteSecrets has every Secret stored again, which encrypts it.
+	RewriteSecrets bool
 	// Volumes, unless it is zero, asks for the claims whose volume is gone.
 	Volumes Volumes
 }
 
 func (q Question) equal(other Question) bool {
 	return q.Cluster == other.Cluster && slices.Equal(q.Wildcards, other.Wildcards) && q.Bindings == other.Bindings && q.Webhooks == other.Webhooks &&
-		q.Volumes == other.Volumes
+		q.Volumes == other.Volumes && q.RewriteSecrets == other.RewriteSecrets
 }
 
 // An Answer is what a tenant last said. It is shared: copy before changing.
 type Answer struct {
 	ClusterUID types.UID
+	SecretsRewritten bool
 	// ClaimsWithoutVolume are named as namespace/name.
 	ClaimsWithoutVolume []string
 

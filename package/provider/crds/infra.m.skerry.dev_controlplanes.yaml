@@ -66,6 +66,37 @@ spec:
                 description: ControlPlaneParameters describe a tenant's control plane
                   and what it needs on the host.
                 properties:
+                  backup:
+                    description: Backup schedules backups of the cluster that this
+                      is part of.
+                    properties:
+                      keep:
+                        default: 7
+                        description: Keep is how many good scheduled backups are kept.
+                          Others stay until they are deleted.
+                        format: int32
+                        maximum: 100
+                        minimum: 1
+                        type: integer
+                      rehearse:
+                        description: Rehearse loads each scheduled backup into a scratch
+                          control plane, to show that it restores.
+                        type: boolean
+                      schedule:
+                        description: Schedule is a cron expression, such as "0 3 *
+                          * *". Without it, backups are taken only on request.
+                        maxLength: 128
+                        type: string
+                      timeZone:
+                        description: TimeZone is an IANA name, such as Europe/Zurich.
+                          The default is UTC.
+                        maxLength: 64
+                        type: string
+                      volumes:
+                        default: true
+                        description: Volumes includes the data of the cluster's volumes.
+                        type: boolean
+                    type: object
                   components:
                     description: Components sizes the control plane's containers.
                     properties:
@@ -154,6 +185,10 @@ spec:
                         - memory
                         type: object
                     type: object
+                  encryptSecrets:
+                    description: EncryptSecrets encrypts Secrets in the datastore.
+                      Once it is in force, it stays so.
+                    type: boolean
                   formerHosts:
                     description: |-
                       FormerHosts are earlier public names of the API. They stay in its
@@ -379,6 +414,28 @@ spec:
                     format: int32
                     minimum: 1
                     type: integer
+                  restoreFrom:
+                    description: RestoreFrom fills a control plane that does not exist
+                      yet from a backup.
+                    properties:
+                      backup:
+                        description: Backup names a ClusterBackup in the cluster's
+                          namespace.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      mode:
+                        default: Clone
+                        description: |-
+                          Mode is Clone for a cluster with its own keys, or Move for one that takes
+                          the original's place, so that its kubeconfigs and tokens keep working.
+                        enum:
+                        - Clone
+                        - Move
+                        type: string
+                    required:
+                    - backup
+                    type: object
                   storageClass:
                     description: |-
                       StorageClass is the host class behind the tenant's volumes. Without it
@@ -503,6 +560,10 @@ spec:
                       type: string
                     type: array
                     x-kubernetes-list-type: atomic
+                  lastBackup:
+                    description: LastBackup is when the latest good backup was taken.
+                    format: date-time
+                    type: string
                   lost:
                     description: |-
                       Lost says what is missing of the cluster: its control plane, its CA or its
@@ -521,6 +582,10 @@ spec:
                     x-kubernetes-list-type: atomic
                   power:
                     description: Power says whether the cluster is awake.
+                    type: string
+                  restore:
+                    description: Restore names the ClusterRestore that keeps the cluster
+                      asleep.
                     type: string
                   routedHosts:
                     description: RoutedHosts are the host names that reach the tenant's

@@ -57,18 +57,63 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               backups:
-                description: Backups is the store of the velero addon.
+                description: Backups is the store of ClusterBackups and of the velero
+                  addon.
                 properties:
                   bucket:
                     description: Bucket is the bucket's name, in which {namespace}
                       stands for the cluster's namespace.
                     maxLength: 128
                     type: string
+                  caSecretName:
+                    description: |-
+                      CASecretName names a Secret in the provider's namespace whose key "ca.crt"
+                      holds the authorities that ClusterBackups trust for the endpoint.
+                    maxLength: 253
+                    type: string
                   credentialsSecretName:
                     description: |-
-                      CredentialsSecretName names a Secret in each cluster's namespace, with the
-                      access key as username and the secret key as password. The tenant gets
-                      a copy, so each team needs keys of its own.
+                      CredentialsSecretName names a Secret with the access key as username and
+                      the secret key as password. ClusterBackups use the one in the provider's
+                      namespace. The velero addon copies the one in its cluster's namespace into
+                      the tenant, so each team needs keys of its own for that.
+                    maxLength: 253
+                    type: string
+                  default:
+                    description: Default is the backup of clusters that set none.
+                    properties:
+                      keep:
+                        default: 7
+                        description: Keep is how many good scheduled backups are kept.
+                          Others stay until they are deleted.
+                        format: int32
+                        maximum: 100
+                        minimum: 1
+                        type: integer
+                      rehearse:
+                        description: Rehearse loads each scheduled backup into a scratch
+                          control plane, to show that it restores.
+                        type: boolean
+                      schedule:
+                        description: Schedule is a cron expression, such as "0 3 *
+                          * *". Without it, backups are taken only on request.
+                        maxLength: 128
+                        type: string
+                      timeZone:
+                        description: TimeZone is an IANA name, such as Europe/Zurich.
+                          The default is UTC.
+                        maxLength: 64
+                        type: string
+                      volumes:
+                        default: true
+                        description: Volumes includes the data of the cluster's volumes.
+                        type: boolean
+                    type: object
+                  encryptionKeySecretName:
+                    description: |-
+                      EncryptionKeySecretName names a Secret in the provider's namespace whose key
+                      "key" holds age identities, one on each line. The first encrypts, and all
+                      decrypt. Without it there are no ClusterBackups.
                     maxLength: 253
                     type: string
                   endpoint:
@@ -79,6 +124,11 @@ spec:
                   region:
                     description: Region is the bucket's region.
                     maxLength: 63
+                    type: string
+                  snapshotClass:
+                    description: SnapshotClass is the host's VolumeSnapshotClass;
+                      the driver's default when left out.
+                    maxLength: 253
                     type: string
                 type: object
               baseDomain:
@@ -237,6 +287,11 @@ spec:
                   minIOClient:
                     description: MinIOClient makes that server's buckets and user,
                       as repository:tag.
+                    maxLength: 512
+                    type: string
+                  restic:
+                    description: Restic copies volumes to and from the backup store,
+                      on the host. It needs a shell.
                     maxLength: 512
                     type: string
                   veleroPlugin:

@@ -33,6 +33,13 @@ groups:
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} stays at stage {{ $labels.stage }}."
           description: Run skerry status for its cluster.
+      - alert: SkerryBackupIsOverdue
+        expr: time() - max by (namespace, cluster) (skerry_backup_due_timestamp_seconds) > 6 * 3600
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.cluster }} has had no good backup since one was due six hours ago."
+          description: Run skerry backups in its namespace.
       - alert: SkerryTenantIsUnreachable
         expr: max by (namespace, cluster) (skerry_tenant_reachable) == 0
         for: 10m

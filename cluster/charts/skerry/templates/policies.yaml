@@ -81,7 +81,7 @@ spec:
     - name: controlPlane
       expression: >-
         request.resource.resource != 'secrets' ? oldObject.metadata.name
-        : oldObject.metadata.?labels[?'kamaji.clastix.io/component'].orValue('') in ['ca', 'front-proxy-ca-certificate', 'sa-certificate']
+        : oldObject.metadata.?labels[?'kamaji.clastix.io/component'].orValue('') in ['ca', 'front-proxy-ca-certificate', 'sa-certificate', 'encryption']
         ? oldObject.metadata.labels[?'kamaji.clastix.io/name'].orValue('') : ''
   validations:
     - expression: >-

@@ -98,6 +98,17 @@ rules:
     resources: [kuberneteses]
     verbs: [get]
 
+  # Backups: old ones are deleted, and CDI copies volumes for restic's Jobs.
+  - apiGroups: [skerry.dev]
+    resources: [clusterbackups]
+    verbs: [delete]
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshots]
+    verbs: [get, list, create, delete]
+  - apiGroups: [cdi.kubevirt.io]
+    resources: [datavolumes/source]
+    verbs: [create]
+
   # A usage goes with its managed resource.
   - apiGroups: [infra.m.skerry.dev, infra.skerry.dev]
     resources: [providerconfigusages]
@@ -108,6 +119,25 @@ kind: ClusterRoleBinding
 metadata:
   name: skerry:provider
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "skerry:provider"}
+subjects:
+  - {{ include "skerry.providerSubject" . }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: skerry:provider
+  namespace: {{ .Release.Namespace | quote }}
+rules:
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, create, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: skerry:provider
+  namespace: {{ .Release.Namespace | quote }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "skerry:provider"}
 subjects:
   - {{ include "skerry.providerSubject" . }}
 {{- if .Values.hostAddons }}

@@ -84,3 +84,5 @@ spec:
   activate:
     - "*.infra.m.skerry.dev"
     - "*.infra.skerry.dev"
+    - clusterbackups.skerry.dev
+    - clusterrestores.skerry.dev

@@ -7,7 +7,7 @@ metadata:
   name: skerry:team
 rules:
   - apiGroups: [skerry.dev]
-    resources: [kubernetesclusters, kubernetesclusterclaims, mlclusters, mlinfrastructures]
+    resources: [kubernetesclusters, kubernetesclusterclaims, mlclusters, mlinfrastructures, clusterbackups, clusterrestores]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - apiGroups: [apps.cozystack.io]
     resources: [kuberneteses]

@@ -305,6 +305,37 @@ spec:
                 - message: an application's name must be up to 53 lower-case letters,
                     digits and dashes, such as kafka
                   rule: self.all(name, name.matches('^[a-z0-9]([-a-z0-9]{0,51}[a-z0-9])?$'))
+              backup:
+                description: Backup says when the cluster is backed up. The default
+                  is the Catalog's backups.default.
+                properties:
+                  keep:
+                    default: 7
+                    description: Keep is how many good scheduled backups are kept.
+                      Others stay until they are deleted.
+                    format: int32
+                    maximum: 100
+                    minimum: 1
+                    type: integer
+                  rehearse:
+                    description: Rehearse loads each scheduled backup into a scratch
+                      control plane, to show that it restores.
+                    type: boolean
+                  schedule:
+                    description: Schedule is a cron expression, such as "0 3 * * *".
+                      Without it, backups are taken only on request.
+                    maxLength: 128
+                    type: string
+                  timeZone:
+                    description: TimeZone is an IANA name, such as Europe/Zurich.
+                      The default is UTC.
+                    maxLength: 64
+                    type: string
+                  volumes:
+                    default: true
+                    description: Volumes includes the data of the cluster's volumes.
+                    type: boolean
+                type: object
               controlPlane:
                 default: {}
                 description: ControlPlane sizes the API and says who may sign in.
@@ -409,6 +440,11 @@ spec:
                         - 2xlarge
                         type: string
                     type: object
+                  encryptSecrets:
+                    description: |-
+                      EncryptSecrets encrypts Secrets in the datastore. It is true for new
+                      clusters, and cannot be switched off again.
+                    type: boolean
                   konnectivity:
                     default: {}
                     description: Konnectivity is the tunnel from the API to the workers.
@@ -887,6 +923,27 @@ spec:
                 - message: a group's name must be up to 63 lower-case letters, digits
                     and dashes, such as gpu-workers
                   rule: self.all(name, name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$'))
+              restoreFrom:
+                description: RestoreFrom makes the cluster from a backup. It is read
+                  only at creation.
+                properties:
+                  backup:
+                    description: Backup names a ClusterBackup in the cluster's namespace.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  mode:
+                    default: Clone
+                    description: |-
+                      Mode is Clone for a cluster with its own keys, or Move for one that takes
+                      the original's place, so that its kubeconfigs and tokens keep working.
+                    enum:
+                    - Clone
+                    - Move
+                    type: string
+                required:
+                - backup
+                type: object
               storageClass:
                 default: replicated
                 description: StorageClass is the host class behind the tenant's persistent
@@ -997,6 +1054,10 @@ spec:
                 description: KubeconfigSecret holds the admin kubeconfig under the
                   key kubeconfig.
                 type: string
+              lastBackup:
+                description: LastBackup is when the latest good backup was taken.
+                format: date-time
+                type: string
               message:
                 description: Message names the stage that the cluster waits at.
                 type: string
@@ -1080,7 +1141,7 @@ spec:
               phase:
                 description: |-
                   Phase is Provisioning, Ready, Updating, Upgrading, Hibernating,
-                  Hibernated, Refused or Lost.
+                  Hibernated, Restoring, Refused or Lost.
                 type: string
               provisioned:
                 description: Provisioned is true once the cluster has been Ready.

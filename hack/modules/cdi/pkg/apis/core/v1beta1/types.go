@@ -57,6 +57,20 @@ type DataVolumeSpec struct {
 // DataVolumeSource is where the content comes from.
 type DataVolumeSource struct {
 	Blank *DataVolumeBlankImage `json:"blank,omitempty"`
+	PVC *DataVolumeSourcePVC `json:"pvc,omitempty"`
+	Snapshot *DataVolumeSourceSnapshot `json:"snapshot,omitempty"`
+}
+
+// DataVolumeSourcePVC asks for a copy of a claim, in any namespace.
+type DataVolumeSourcePVC struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+// DataVolumeSourceSnapshot asks for a copy of a VolumeSnapshot, in any namespace.
+type DataVolumeSourceSnapshot struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
 }
 
 // DataVolumeBlankImage asks for an empty disk.
