@@ -33,6 +33,14 @@ type commands struct {
 
 	Plan planCommand `cmd:"" help:"Show what applying a manifest would change. Nothing is written."`
 
+	Backup backupCommand `cmd:"" help:"Back a cluster up, and wait for that."`
+
+	Backups backupsCommand `cmd:"" help:"List the namespace's backups, those of deleted clusters too."`
+
+	Restore restoreCommand `cmd:"" help:"Bring a cluster back from a backup, in place or after its deletion."`
+
+	Clone cloneCommand `cmd:"" help:"Make a new cluster from a backup of another."`
+
 	Import importCommand `cmd:"" help:"Turn a Charmed Kubernetes bundle into a KubernetesCluster."`
 
 	GPUs gpusCommand `cmd:"" name:"gpus" help:"Show total, used, free and queued GPUs, by model and team."`
@@ -62,7 +70,7 @@ func Main(ctx context.Context, args []string, streams Streams) int {
 	answered := false // by --help or --version
 	parser := kong.Must(&commands{},
 		kong.Name("skerry"),
-		kong.Description("Render, plan and inspect Skerry's clusters."),
+		kong.Description("Render, plan, inspect and back up Skerry's clusters."),
 		kong.Vars{"version": version.Version},
 		kong.Writers(streams.Out, streams.Err),
 		kong.Exit(func(int) { answered = true }),

@@ -79,8 +79,10 @@ func (c *connection) find(ctx context.Context, reference string, variants []sche
 	case denied != nil:
 		return written{}, denied
 	}
-	return written{}, fmt.Errorf("found no %q in namespace %s: check the name, or set --namespace", reference, c.namespace)
+	return written{}, notFoundError{fmt.Errorf("found no %q in namespace %s: check the name, or set --namespace", reference, c.namespace)}
 }
+
+type notFoundError struct{ error }
 
 type kind struct {
 	kschema.GroupVersionKind

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/apis/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
 )
 
@@ -80,7 +82,7 @@ func checkPackages(ctx context.Context, e *exam) (string, error) {
 		}
 		total += len(ours)
 	}
-	if err := e.List(ctx, &infra.ControlPlaneList{}, client.Limit(1)); absent(err) {
+	if err := cmp.Or(e.List(ctx, &infra.ControlPlaneList{}, client.Limit(1)), e.List(ctx, &v1alpha1.ClusterBackupList{}, client.Limit(1))); absent(err) {
 		e.note(Failed, "the provider's kinds are not active", installChart+": it activates them")
 	} else if err != nil {
 		return "", err
@@ -89,7 +91,7 @@ func checkPackages(ctx context.Context, e *exam) (string, error) {
 }
 
 func checkPolicies(ctx context.Context, e *exam) (string, error) {
-	for _, name := range []string{"skerry-deletion-protection", "skerry-protected-namespaces", "skerry-in-use"} {
+	for _, name := range []string{"skerry-deletion-protection", "skerry-protected-namespaces", "skerry-protected-control-planes", "skerry-in-use", "skerry-catalog-in-use"} {
 		if err := e.Get(ctx, client.ObjectKey{Name: name}, &admissionv1.ValidatingAdmissionPolicyBinding{}); absent(err) {
 			e.note(Failed, "the admission policy "+name+" is not in force, so clusters can be deleted by mistake", installChart)
 		} else if err != nil {
