@@ -35,7 +35,7 @@ spec:
 func startTraefik(t *testing.T, box *harness.Box) {
 	store, err := programs.Open(os.Stderr)
 	must.Succeed(t, err)
-	traefik, err := store.Traefik(t.Context())
+	traefik, err := store.Package(t.Context(), programs.Traefik)
 	if err != nil {
 		harness.Unavailable(t, err.Error())
 	}

@@ -27,6 +27,8 @@ var (
 	hostKubeconfig string
 	hostAPI        *API
 	sandbox        *control.Sandbox
+	upFlags        []string
+	stopHost       func() error
 )
 
 // HastyEdits is a flag for Main. Tests make in a minute the edits that take a
@@ -41,15 +43,32 @@ func Main(m *testing.M, flags ...string) {
 		os.Exit(m.Run())
 	}
 	code := 1
-	stop, err := start(flags)
+	var err error
+	upFlags = flags
+	stopHost, err = start(flags)
 	if err == nil {
 		code = m.Run()
 	}
-	if err := errors.Join(err, stop()); err != nil {
+	if err := errors.Join(err, stopHost()); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		code = 1
 	}
 	os.Exit(code)
+}
+
+// ReplaceSandbox destroys the sandbox with all that it holds, and starts an empty one.
+func ReplaceSandbox(t testing.TB) {
+	t.Helper()
+	if Sandbox(t); os.Getenv("SKERRY_SANDBOX") != "" {
+		t.Skip("this test destroys its sandbox, so SKERRY_SANDBOX must not name one")
+	}
+	err := stopHost()
+	if err == nil {
+		stopHost, err = start(upFlags)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
 }
 
 func start(flags []string) (stop func() error, err error) {

@@ -21,6 +21,11 @@ import (
 func (b *Box) Listen() net.Listener {
 	b.t.Helper()
 	b.NeedStandIn(control.Kamaji, "its API servers are pods, which do not share that loopback")
+	return b.listen()
+}
+
+func (b *Box) listen() net.Listener {
+	b.t.Helper()
 	if os.Geteuid() != 0 {
 		Unavailable(b.t, "only root can serve inside the sandbox")
 	}

@@ -56,6 +56,9 @@ func (d Dir) Lock() string { return filepath.Join(string(d), "sandbox.lock") }
 // Logs has a file for each program. It outlasts the sandbox.
 func (d Dir) Logs() string { return filepath.Join(string(d), "logs") }
 
+// Programs holds further programs for the Jobs that the sandbox runs.
+func (d Dir) Programs() string { return d.Run("programs") }
+
 // Run is a path in the part of the folder that ends with the sandbox.
 func (d Dir) Run(below ...string) string {
 	return filepath.Join(append([]string{string(d), "run"}, below...)...)

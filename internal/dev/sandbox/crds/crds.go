@@ -40,6 +40,9 @@ var kinds = []kind{
 // storageProfile is only read, by `skerry doctor`, so its schema checks nothing of ours.
 var storageProfile = kind{"cdi.kubevirt.io", "v1beta1", "StorageProfile", extv1.ClusterScoped, false}
 
+// volumeSnapshot has no definition among upstream's.
+var volumeSnapshot = kind{"snapshot.storage.k8s.io", "v1", "VolumeSnapshot", extv1.NamespaceScoped, true}
+
 // WatchedByKubeVirt returns the further kinds without which the real
 // virt-api and virt-controller do not start. They accept any field.
 func WatchedByKubeVirt() (crds []*extv1.CustomResourceDefinition) {
@@ -78,7 +81,7 @@ func Upstream() ([]*extv1.CustomResourceDefinition, error) {
 			return nil, fmt.Errorf("cannot use SKERRY_UPSTREAM: %w", err)
 		}
 	}
-	return append(crds, storageProfile.schemaless()), nil
+	return append(crds, storageProfile.schemaless(), volumeSnapshot.schemaless()), nil
 }
 
 // Read loads a definition without its descriptions. They are most of its size,
@@ -164,8 +167,10 @@ func (k kind) schemaless() *extv1.CustomResourceDefinition {
 	if k.statusSubresource {
 		version.Subresources = &extv1.CustomResourceSubresources{Status: &extv1.CustomResourceSubresourceStatus{}}
 	}
+	// Only groups under k8s.io need the annotation.
+	approval := map[string]string{extv1.KubeAPIApprovedAnnotation: "unapproved, a stand-in"}
 	return &extv1.CustomResourceDefinition{
-		ObjectMeta: metav1.ObjectMeta{Name: k.plural() + "." + k.group},
+		ObjectMeta: metav1.ObjectMeta{Name: k.plural() + "." + k.group, Annotations: approval},
 		Spec: extv1.CustomResourceDefinitionSpec{
 			Group:    k.group,
 			Names:    extv1.CustomResourceDefinitionNames{Kind: k.name, Plural: k.plural()},

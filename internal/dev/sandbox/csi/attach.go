@@ -38,7 +38,11 @@ func (c controller) reconcileAttachment(ctx context.Context, attachment *storage
 		return nil
 	}
 	namespace, name, _ := strings.Cut(attachment.Annotations[annotationNodeID], "/")
-	vm, volume := client.ObjectKey{Namespace: namespace, Name: name}, *attachment.Spec.Source.PersistentVolumeName
+	persistent := &corev1.PersistentVolume{}
+	if err := c.tenant.Get(ctx, client.ObjectKey{Name: *attachment.Spec.Source.PersistentVolumeName}, persistent); err != nil {
+		return err
+	}
+	vm, volume := client.ObjectKey{Namespace: namespace, Name: name}, persistent.Spec.CSI.VolumeHandle
 
 	if !attachment.Status.Attached {
 		done, err := c.publish(ctx, vm, volume)

@@ -80,7 +80,7 @@ func (c controller) reconcile(ctx context.Context) error {
 
 // reclaim deletes a volume whose claim is gone, and the DataVolume behind it.
 func (c controller) reclaim(ctx context.Context, volume *corev1.PersistentVolume) error {
-	disk := &cdiv1.DataVolume{ObjectMeta: metav1.ObjectMeta{Namespace: c.namespace, Name: volume.Name}}
+	disk := &cdiv1.DataVolume{ObjectMeta: metav1.ObjectMeta{Namespace: c.namespace, Name: volume.Spec.CSI.VolumeHandle}}
 	if err := c.host.Delete(ctx, disk); client.IgnoreNotFound(err) != nil {
 		return err
 	}

@@ -72,7 +72,7 @@ func (r *reconciler) issue(ctx context.Context, tcp *api.TenantControlPlane, add
 		api.KeyAdmin: {endpoint, admin}, api.KeyAdminService: {service, admin},
 		api.KeySuperAdmin: {endpoint, kube.Admin}, api.KeySuperAdminService: {service, kube.Admin},
 	})
-	i.leaf(datastorePair, &api.SecretStatus{}, i.ca, pki.Subject{Name: schema(tcp)})
+	i.leaf(datastorePair, &api.SecretStatus{}, r.storeCA, pki.Subject{Name: schema(tcp)})
 	tunnel := &tcp.Status.Addons.Konnectivity
 	if tunnel.Enabled = tcp.Spec.Addons.Konnectivity != nil; tunnel.Enabled {
 		server := pki.Subject{Name: "system:konnectivity-server"}

@@ -45,7 +45,11 @@ func (i *issuer) leaf(k keyPair, status *api.SecretStatus, ca pki.Pair, subject 
 	subject.Lifetime = i.lifetime
 	i.secret(k.component, status, checksum(ca, subject), true, func() (map[string][]byte, error) {
 		pair, err := ca.Issue(subject)
-		return k.write(pair), err
+		data := k.write(pair)
+		if k == datastorePair {
+			data[api.KeyCACertificate] = ca.Cert
+		}
+		return data, err
 	})
 }
 

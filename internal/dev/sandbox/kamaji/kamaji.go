@@ -25,6 +25,7 @@ import (
 
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/hooks"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/kube"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/pki"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/process"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
 	api "github.com/skerry-dev/skerry/internal/host/kamaji"
@@ -59,7 +60,15 @@ type Options struct {
 // Setup creates the default DataStore, registers the webhooks and adds the
 // controllers to mgr. The client must read past the cache.
 func Setup(ctx context.Context, mgr ctrl.Manager, c client.Client, o Options) error {
-	if err := kube.ApplyYAML(ctx, c, objects); err != nil {
+	storeCA, err := pki.NewCA("datastore")
+	if err != nil {
+		return err
+	}
+	endpoint, err := serveDataStore(ctx, storeCA)
+	if err != nil {
+		return fmt.Errorf("cannot serve the DataStore: %w", err)
+	}
+	if err := kube.ApplyYAML(ctx, c, fmt.Sprintf(objects, endpoint)); err != nil {
 		return err
 	}
 	store := &api.DataStore{ObjectMeta: metav1.ObjectMeta{Name: defaultDataStore}}
@@ -81,7 +90,7 @@ func Setup(ctx context.Context, mgr ctrl.Manager, c client.Client, o Options) er
 		For(&api.TenantControlPlane{}).
 		Owns(&corev1.Secret{}).Owns(&corev1.Service{}).Owns(&appsv1.Deployment{}).
 		WithOptions(controllerOptions()).
-		Complete(&reconciler{Options: o, client: c})
+		Complete(&reconciler{Options: o, client: c, storeCA: storeCA})
 }
 
 func controllerOptions() controller.Options {

@@ -1,10 +1,10 @@
-# Kamaji's schema demands TLS for etcd. The sandbox's speaks none, so this is filler.
+# Kamaji's schema demands the certificates. The stand-in keeps its own, so these are filler.
 apiVersion: kamaji.clastix.io/v1alpha1
 kind: DataStore
 metadata: {name: default}
 spec:
   driver: etcd
-  endpoints: ["127.0.0.1:2379"]
+  endpoints: [%q]
   tlsConfig:
     certificateAuthority: {certificate: {content: bm9uZQ==}, privateKey: {content: bm9uZQ==}}
     clientCertificate: {certificate: {content: bm9uZQ==}, privateKey: {content: bm9uZQ==}}

@@ -17,12 +17,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/kube"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/pki"
 	api "github.com/skerry-dev/skerry/internal/host/kamaji"
 )
 
 type reconciler struct {
 	Options
-	client client.Client
+	client  client.Client
+	storeCA pki.Pair
 	// seeded holds, for each control plane, a checksum of what its tenant was last given.
 	seeded sync.Map
 }
@@ -51,6 +53,9 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	issued, err := r.converge(ctx, tcp)
 	if !equality.Semantic.DeepEqual(before.Status, tcp.Status) {
 		err = errors.Join(err, r.client.Status().Patch(ctx, tcp, client.MergeFrom(before)))
+	}
+	if tcp.Status.Kubernetes.Version.Status == api.StateSleeping {
+		r.seeded.Delete(tcp.UID) // Kamaji writes to a tenant again when it wakes.
 	}
 	// As with Kamaji, a control plane is Ready before a node can join it.
 	if err == nil && tcp.Status.Kubernetes.Version.Status == api.StateReady {

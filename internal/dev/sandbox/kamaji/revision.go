@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"net/netip"
+	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -41,7 +43,7 @@ func (k *kubelet) revisionOf(ctx context.Context, key client.ObjectKey, running 
 	if err := k.live.Get(ctx, key, tcp); err != nil || !tcp.DeletionTimestamp.IsZero() {
 		return nil, errors.Join(err, errors.New("the control plane has lost its access to the DataStore"))
 	}
-	rev := &revision{name: processes(key, "apiserver", hash), containers: pod.Spec.Containers}
+	rev := &revision{name: processes(key, "apiserver", hash), containers: pod.Spec.DeepCopy().Containers}
 	rev.Dir = filepath.Join(k.Dir, key.Namespace, key.Name, hash)
 
 	image := rev.containers[apiServer].Image
@@ -59,6 +61,9 @@ func (k *kubelet) revisionOf(ctx context.Context, key client.ObjectKey, running 
 	rev.Listen, err = netip.ParseAddrPort(address.String() + ":" + strconv.Itoa(int(tcp.Spec.NetworkProfile.Port)))
 	if err == nil {
 		err = rev.Write()
+	}
+	if err == nil {
+		err = k.mountVolumes(ctx, rev, pod)
 	}
 	var tunnelFlags []string
 	if err == nil {
@@ -88,6 +93,30 @@ func (k *kubelet) mount(ctx context.Context, key client.ObjectKey) (c kube.Crede
 		*into = source.read(secret.Data)
 	}
 	return c, nil
+}
+
+// mountVolumes saves the API server's further Secrets, and points its flags at them.
+func (k *kubelet) mountVolumes(ctx context.Context, rev *revision, pod *corev1.Pod) error {
+	container := &rev.containers[apiServer]
+	for _, mount := range container.VolumeMounts {
+		i := slices.IndexFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name && v.Secret != nil })
+		if i < 0 {
+			continue
+		}
+		secret := &corev1.Secret{}
+		if err := k.live.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: pod.Spec.Volumes[i].Secret.SecretName}, secret); err != nil {
+			return fmt.Errorf("cannot mount a Secret: %w", err)
+		}
+		for name, data := range secret.Data {
+			if err := os.WriteFile(rev.File(mount.Name+"-"+name), data, 0o600); err != nil {
+				return err
+			}
+		}
+		for i, arg := range container.Args {
+			container.Args[i] = strings.Replace(arg, "="+mount.MountPath+"/", "="+rev.File(mount.Name+"-"), 1)
+		}
+	}
+	return nil
 }
 
 // lead runs the controllers beside one revision, as their leases would.

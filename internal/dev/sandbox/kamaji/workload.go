@@ -58,8 +58,10 @@ func shapeDeployment(tcp *api.TenantControlPlane, address, credentials string, d
 			TerminationGracePeriodSeconds: new(int64(0)),
 			TopologySpreadConstraints:     wanted.TopologySpreadConstraints,
 			Containers:                    containers(tcp, address),
+			Volumes:                       wanted.AdditionalVolumes,
 		},
 	}
+	template.Spec.Containers[apiServer].VolumeMounts = ptr.Deref(wanted.AdditionalVolumeMounts, api.VolumeMounts{}).APIServer
 	if old := deployment.Spec.Template.Spec.Containers; wanted.ExtraArgs == nil && len(old) > 0 {
 		keepFlags(&template.Spec.Containers[apiServer], old[apiServer].Args)
 	}
@@ -92,12 +94,15 @@ func containers(tcp *api.TenantControlPlane, address string) []corev1.Container 
 	wanted, network := tcp.Spec.ControlPlane.Deployment, tcp.Spec.NetworkProfile
 	sizes, extra := ptr.Deref(wanted.Resources, api.ComponentResources{}), ptr.Deref(wanted.ExtraArgs, api.ExtraArgs{})
 	container := func(name string, size *corev1.ResourceRequirements, extra []string, args ...string) corev1.Container {
-		return corev1.Container{
+		// An extra flag replaces one of the same name.
+		c := corev1.Container{
 			Name:      name,
 			Image:     cmp.Or(wanted.RegistrySettings.Registry, "registry.k8s.io") + "/" + name + ":" + tcp.Spec.Kubernetes.Version,
-			Args:      append(args, extra...),
+			Args:      slices.Clone(extra),
 			Resources: ptr.Deref(size, corev1.ResourceRequirements{}),
 		}
+		keepFlags(&c, args)
+		return c
 	}
 	serviceRange := "--service-cluster-ip-range=" + strings.Join(network.ServiceCIDRs, ",")
 	all := []corev1.Container{

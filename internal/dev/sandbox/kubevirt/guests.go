@@ -19,6 +19,7 @@ import (
 
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/machine"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/network"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/storage"
 )
 
 // guests are the machines that exist, by the launcher pod that each is in.
@@ -62,7 +63,7 @@ func (gs *guests) in(pod client.ObjectKey) *guest {
 func (gs *guests) add(instance string, pod client.ObjectKey, kind machine.Kind, spec machine.Spec) *guest {
 	g := &guest{among: gs, instance: instance, kind: kind, spec: spec}
 	g.spec.Dir = filepath.Join(gs.dir, pod.Namespace, pod.Name)
-	g.spec.Volumes.Dir = filepath.Join(gs.dir, pod.Namespace, "volumes")
+	g.spec.Volumes.Dir = storage.Folders(gs.dir).Volumes(pod.Namespace)
 	g.spec.GPUDelay = func() time.Duration { return g.overrides.Load().gpuDelay() }
 	g.spec.Unreachable = func() bool { return g.overrides.Load().get(AnnotationTunnel) == "down" }
 	gs.mu.Lock()

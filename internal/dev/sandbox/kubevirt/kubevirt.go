@@ -106,7 +106,6 @@ func setup(ctx context.Context, mgr ctrl.Manager, c client.Client, o Options, ki
 		mgr.Add(guests),
 		hostController{api: host, kubeletPort: port}.setup(mgr),
 		kubelet{api: host, guests: guests, kinds: kinds, defaultKind: o.Kind}.setup(mgr),
-		volumeController{host}.setup(mgr),
 	)
 	if o.HandlerOnly {
 		return errors.Join(err, virtHandler{host}.setup(mgr))

@@ -157,3 +157,13 @@ func accept(listener net.Listener, serve func(net.Conn)) {
 }
 
 func hostPort(host string, port int32) string { return net.JoinHostPort(host, strconv.Itoa(int(port))) }
+
+// Forward passes each connection of a listener on to an address, until the listener is closed.
+func Forward(listener net.Listener, address string) {
+	accept(listener, func(conn net.Conn) {
+		if to, err := net.Dial("tcp", address); err == nil {
+			splice(conn, to)
+		}
+		_ = conn.Close()
+	})
+}

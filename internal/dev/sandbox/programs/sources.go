@@ -31,17 +31,26 @@ func (s *Store) condaInstall(ctx context.Context, dir string, packages ...string
 	return err
 }
 
-// Traefik returns the path of that program: one on PATH, or conda-forge's.
-func (s *Store) Traefik(ctx context.Context) (string, error) {
-	const version = "3.7.1"
-	if path, err := exec.LookPath("traefik"); err == nil {
+// A Package is a program that conda-forge builds.
+type Package struct{ program, name, version string }
+
+// The packages that tests use.
+var (
+	Traefik = Package{"traefik", "traefik", "3.7.1"}
+	MinIO   = Package{"minio", "minio-server", "2025.01.20.14.49.07"}
+	Restic  = Package{"restic", "restic", "0.18.1"}
+)
+
+// Package returns the path of a program: one on PATH, or conda-forge's.
+func (s *Store) Package(ctx context.Context, p Package) (string, error) {
+	if path, err := exec.LookPath(p.program); err == nil {
 		return path, nil
 	}
-	dir, err := s.once(ctx, "traefik-"+version, func(dir string) error { return s.condaInstall(ctx, dir, "traefik="+version) })
+	dir, err := s.once(ctx, p.name+"-"+p.version, func(dir string) error { return s.condaInstall(ctx, dir, p.name+"="+p.version) })
 	if err != nil {
-		return "", fmt.Errorf("cannot get Traefik: put version %s or later on PATH, or install micromamba: %w", version, err)
+		return "", fmt.Errorf("cannot get %s: put version %s or later on PATH, or install micromamba: %w", p.program, p.version, err)
 	}
-	return filepath.Join(dir, "bin", "traefik"), nil
+	return filepath.Join(dir, "bin", p.program), nil
 }
 
 func (s *Store) fromReleases(ctx context.Context, dir, patch string) error {

@@ -17,6 +17,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/network"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/pki"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/storage"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/upstream"
 )
 
@@ -71,8 +72,8 @@ func (s *supervisor) startStandIns(life, ctx context.Context) error {
 		}); err != nil {
 			return fmt.Errorf("cannot start the KubeVirt stand-in: %w", err)
 		}
-		if err := csi.Setup(mgr, s.client, !s.HostNode); err != nil {
-			return fmt.Errorf("cannot start the CSI stand-in: %w", err)
+		if err := errors.Join(csi.Setup(mgr, s.client, !s.HostNode), storage.Setup(mgr, s.client, storage.Folders(s.Dir.Run("machines")), s.Dir.Programs())); err != nil {
+			return fmt.Errorf("cannot start the storage stand-ins: %w", err)
 		}
 	}
 	s.running.Go(func() error { return mgr.Start(life) })
