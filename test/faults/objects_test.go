@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 
@@ -33,6 +32,8 @@ func lossOf(object unstructured.Unstructured) string {
 		return "no longer has the volume of the claim default/data"
 	case kind == "Secret" && strings.HasSuffix(object.GetName(), "-ca"):
 		return "was deleted or replaced"
+	case kind == "Secret" && strings.HasSuffix(object.GetName(), "-encryption"):
+		return "none of the cluster's Secrets can be read"
 	case kind == "TenantControlPlane":
 		return "TenantControlPlane was deleted"
 	}
@@ -70,9 +71,9 @@ func TestNoDeletionLeavesAClusterReadyWithoutItsData(t *testing.T) {
 		l.ns.WaitReady(l.cluster)
 	}
 
-	slices.SortFunc(fatal, func(a, b unstructured.Unstructured) int { return strings.Compare(a.GetKind(), b.GetKind()) })
-	if len(fatal) != 3 {
-		t.Fatalf("found %d of the volume, the CA and the TenantControlPlane", len(fatal))
+	// In this order, each loss is reported in place of the last.
+	if len(fatal) != 4 {
+		t.Fatalf("found %d of the volume, the CA, the key and the TenantControlPlane", len(fatal))
 	}
 	for _, object := range fatal {
 		l.deleteAndWait(&object)
