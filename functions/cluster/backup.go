@@ -27,7 +27,9 @@ func (c *cluster) encryptSecrets() bool {
 	return c.composed.EncryptSecrets || ptr.Deref(c.spec.ControlPlane.EncryptSecrets, c.isNew())
 }
 
-func (c *cluster) backupPolicy() *infra.BackupPolicy { return cmp.Or(c.spec.Backup, c.Catalog.Backups.Default) }
+func (c *cluster) backupPolicy() *infra.BackupPolicy {
+	return cmp.Or(c.spec.Backup, c.Catalog.Backups.Default)
+}
 
 func (c *cluster) restoreFrom() *infra.RestoreSource {
 	if c.isNew() {

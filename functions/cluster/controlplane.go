@@ -57,9 +57,9 @@ func (c *cluster) controlPlane(release string) infra.ControlPlaneParameters {
 		OIDC:              want.OIDC,
 		Maintenance:       c.spec.Maintenance,
 		Hibernation:       c.spec.Hibernation,
-		EncryptSecrets: c.encryptSecrets(),
-		Backup: c.backupPolicy(),
-		RestoreFrom: c.restoreFrom(),
+		EncryptSecrets:    c.encryptSecrets(),
+		Backup:            c.backupPolicy(),
+		RestoreFrom:       c.restoreFrom(),
 	}
 	if c.Kind.Group == cozystackGroup {
 		p.KubeconfigSecrets = append(p.KubeconfigSecrets, infra.KubeconfigSecret{Name: c.Owner.Name + "-admin-kubeconfig", Key: "super-admin.conf"})

@@ -18,7 +18,7 @@ import (
 )
 
 func newKey(t *testing.T) string {
-	identity, err := age.GenerateX25519Identity()
+	identity, err := age.GenerateHybridIdentity()
 	must.Succeed(t, err)
 	return identity.String()
 }

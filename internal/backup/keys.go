@@ -20,7 +20,9 @@ var ErrWrongKey = errors.New("the backup was encrypted with another key: an admi
 // Keys encrypt with their first identity, and decrypt with any.
 type Keys struct {
 	identities []age.Identity
-	current    *age.X25519Identity
+	// recipient and secret are those of the first.
+	recipient age.Recipient
+	secret    string
 }
 
 // ParseKeys reads a file that age-keygen wrote, or several of them joined.
@@ -28,17 +30,19 @@ func ParseKeys(file []byte) (Keys, error) {
 	// The parser's own error may quote a key.
 	identities, err := age.ParseIdentities(bytes.NewReader(safeyaml.Text(file)))
 	if err != nil {
-		return Keys{}, errors.New("it must hold lines that start with AGE-SECRET-KEY-1, as age-keygen writes them")
+		return Keys{}, errors.New("it must hold lines that start with AGE-SECRET-KEY-, as age-keygen writes them")
 	}
-	current, ok := identities[0].(*age.X25519Identity)
-	if !ok {
-		return Keys{}, errors.New("its first key must start with AGE-SECRET-KEY-1")
+	switch first := identities[0].(type) {
+	case *age.HybridIdentity:
+		return Keys{identities, first.Recipient(), first.String()}, nil
+	case *age.X25519Identity:
+		return Keys{identities, first.Recipient(), first.String()}, nil
 	}
-	return Keys{identities, current}, nil
+	return Keys{}, errors.New("its first key is of a kind that cannot encrypt")
 }
 
 func (k Keys) encrypt(to io.Writer) (io.WriteCloser, error) {
-	return age.Encrypt(to, k.current.Recipient())
+	return age.Encrypt(to, k.recipient)
 }
 
 func (k Keys) decrypt(from io.Reader) (io.Reader, error) {
@@ -51,7 +55,7 @@ func (k Keys) decrypt(from io.Reader) (io.Reader, error) {
 
 // derive returns a secret that gives nothing of the key away.
 func (k Keys) derive(purpose ...string) string {
-	mac := hmac.New(sha256.New, []byte(k.current.String()))
+	mac := hmac.New(sha256.New, []byte(k.secret))
 	mac.Write([]byte(strings.Join(purpose, "/")))
 	return hex.EncodeToString(mac.Sum(nil))
 }

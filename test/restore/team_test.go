@@ -128,9 +128,10 @@ func (tm *team) killAtEachPhase(object client.Object) {
 				return err
 			}
 			phase, message := progressOf(object)
-			if phase == v1alpha1.PhaseFailed {
+			switch phase {
+			case v1alpha1.PhaseFailed:
 				tm.t.Fatal(message)
-			} else if phase == seen {
+			case seen:
 				return errors.New(message)
 			}
 			seen = phase

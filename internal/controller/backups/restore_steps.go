@@ -97,7 +97,9 @@ func (r *restore) sleep(ctx context.Context) (string, error) {
 	); err != nil {
 		return "", err
 	}
-	running := slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Status.Phase != corev1.PodFailed && pod.Status.Phase != corev1.PodSucceeded })
+	running := slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool {
+		return pod.Status.Phase != corev1.PodFailed && pod.Status.Phase != corev1.PodSucceeded
+	})
 	if seen := r.cluster.Observation(); tcp == nil || tcp.DeletionTimestamp != nil || !tcp.Settled() || tcp.Serving() ||
 		seen.Restore != r.Name || seen.Power != infra.PowerAsleep || len(vms.Items) > 0 || running {
 		return "the cluster is going to sleep", nil

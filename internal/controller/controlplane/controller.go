@@ -84,9 +84,9 @@ func Setup(pollInterval time.Duration) setup.Controller {
 }
 
 var (
-	isPart     = predicate.NewPredicateFuncs(func(o client.Object) bool {
- return o.GetLabels()[labelPart] != "" || o.GetLabels()[kamaji.LabelComponent] == kamaji.ComponentEncryption
- })
+	isPart = predicate.NewPredicateFuncs(func(o client.Object) bool {
+		return o.GetLabels()[labelPart] != "" || o.GetLabels()[kamaji.LabelComponent] == kamaji.ComponentEncryption
+	})
 	cameOrWent = predicate.Funcs{UpdateFunc: func(event.UpdateEvent) bool { return false }}
 
 	isHostNameClaims = predicate.NewPredicateFuncs(func(o client.Object) bool {

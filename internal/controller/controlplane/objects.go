@@ -134,7 +134,7 @@ func (l layout) tenantControlPlane() *kamaji.TenantControlPlane {
 		Registry:      l.site.Mirror.Images,
 		CPUOvercommit: l.record.cpuOvercommit,
 		ClearFlags:    l.hadFlags,
-		Encryption: l.record.encryption,
+		Encryption:    l.record.encryption,
 	})
 	if l.existing != nil {
 		// A Catalog edit must neither migrate a cluster's data nor change the addresses that its nodes use.

@@ -53,7 +53,7 @@ type snapshot struct {
 	lost     string
 	// startsAnew is true once the loss of the TenantControlPlane has been accepted.
 	startsAnew bool
-	backups retention.History
+	backups    retention.History
 	// restore names the ClusterRestore that keeps the cluster asleep.
 	restore       string
 	restoreStatus v1alpha1.ClusterRestoreStatus
@@ -251,11 +251,11 @@ func (e *external) observeTenant(ctx context.Context, cp scope.ControlPlane, s *
 	}
 	_, desired, _ := s.desiredPower()
 	s.polled = e.polls.Ask(key, poller.Question{
-		Cluster:   s.tenant,
-		Wildcards: slices.DeleteFunc(granted, func(name string) bool { return !network.IsWildcard(name) }),
-		Bindings:  s.spec.OIDC != nil,
+		Cluster:        s.tenant,
+		Wildcards:      slices.DeleteFunc(granted, func(name string) bool { return !network.IsWildcard(name) }),
+		Bindings:       s.spec.OIDC != nil,
 		RewriteSecrets: s.record.encryption == kamaji.EncryptionWrites && s.tcp.Settled(),
-		Volumes:   volumes,
-		Webhooks:  desired.Asleep && s.record.power == infra.PowerAwake,
+		Volumes:        volumes,
+		Webhooks:       desired.Asleep && s.record.power == infra.PowerAwake,
 	})
 }

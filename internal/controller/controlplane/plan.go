@@ -27,13 +27,13 @@ const (
 
 // A plan is what to write now, and why the rest has to wait.
 type plan struct {
-	record         record
-	onHost, atHome writes
-	bindings       oidc.Changes
-	claim, newKey, firstRestore          bool
-	kubeconfig     []byte
-	backends       int
-	routes         routePlan
+	record                      record
+	onHost, atHome              writes
+	bindings                    oidc.Changes
+	claim, newKey, firstRestore bool
+	kubeconfig                  []byte
+	backends                    int
+	routes                      routePlan
 
 	upgrade upgrade.Decision
 	// obstacles keep the spec from being in force until somebody acts.

@@ -17,7 +17,7 @@ const (
 	annotationRefresh          = "skerry.dev/refresh"
 	annotationCPUOvercommit    = "skerry.dev/cpu-overcommit"
 	annotationVXLANPort        = "skerry.dev/vxlan-port"
-	annotationEncryption = "skerry.dev/encryption"
+	annotationEncryption       = "skerry.dev/encryption"
 	annotationPower            = "skerry.dev/power"
 	annotationHibernation      = "skerry.dev/hibernation-hash"
 	annotationHibernationSince = "skerry.dev/hibernation-since"
@@ -33,7 +33,7 @@ type record struct {
 	// cpuOvercommit is the ratio that the pods run with. It is zero for a control plane that was made without one.
 	cpuOvercommit int32
 	// vxlanPort is set only at creation, because a change would cut pod traffic. Zero is Cilium's default.
-	vxlanPort int32
+	vxlanPort  int32
 	encryption kamaji.Encryption
 
 	power infra.PowerState
@@ -52,7 +52,7 @@ func recordOf(tcp *kamaji.TenantControlPlane) record {
 		nodeVersion: a[annotationNodeVersion],
 		refresh:     a[annotationRefresh],
 		power:       infra.PowerState(a[annotationPower]),
-		encryption: kamaji.Encryption(a[annotationEncryption]),
+		encryption:  kamaji.Encryption(a[annotationEncryption]),
 		hibernation: a[annotationHibernation],
 	}
 	if port, err := strconv.ParseUint(a[annotationVXLANPort], 10, 16); err == nil {

@@ -27,7 +27,9 @@ import (
 const AnnotationRestore = "skerry.dev/restore"
 
 // ClusterName is the name by which backups and restores refer to a control plane.
-func ClusterName(cp metav1.Object) string { return cmp.Or(cp.GetLabels()[names.LabelCluster], cp.GetName()) }
+func ClusterName(cp metav1.Object) string {
+	return cmp.Or(cp.GetLabels()[names.LabelCluster], cp.GetName())
+}
 
 // AwaitsFirstRestore reports whether a control plane is being made from a backup, and so has nothing to lose.
 func AwaitsFirstRestore(cp scope.ControlPlane) bool {

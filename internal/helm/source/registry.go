@@ -50,7 +50,7 @@ func pull(ctx context.Context, w *web, reference string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer blob.Close() //nolint:errcheck // Only read from.
+	defer blob.Close()
 	archive, err := readAtMost(blob, MaxChartBytes)
 	if err != nil {
 		return nil, err
@@ -63,7 +63,7 @@ func findLayer(ctx context.Context, repo *remote.Repository) (ocispec.Descriptor
 	if err != nil {
 		return ocispec.Descriptor{}, err
 	}
-	defer body.Close() //nolint:errcheck // Only read from.
+	defer body.Close()
 	data, err := readAtMost(body, maxManifestBytes)
 	if err != nil {
 		return ocispec.Descriptor{}, err

@@ -51,8 +51,8 @@ type Deployment struct {
 	TopologySpreadConstraints []corev1.TopologySpreadConstraint `json:"topologySpreadConstraints,omitempty"`
 	AdditionalMetadata        Metadata                          `json:"additionalMetadata,omitzero"`
 	PodAdditionalMetadata     Metadata                          `json:"podAdditionalMetadata,omitzero"`
-	AdditionalVolumes []corev1.Volume `json:"additionalVolumes,omitempty"`
-	AdditionalVolumeMounts *VolumeMounts `json:"additionalVolumeMounts,omitempty"`
+	AdditionalVolumes         []corev1.Volume                   `json:"additionalVolumes,omitempty"`
+	AdditionalVolumeMounts    *VolumeMounts                     `json:"additionalVolumeMounts,omitempty"`
 }
 
 // VolumeMounts mount the additional volumes.

@@ -47,7 +47,7 @@ type asker struct {
 	tunnel       Tunnel
 	failedProbes int
 	noBindings   bool
-	rewritten bool
+	rewritten    bool
 }
 
 // ask returns nil if the tenant's API did not answer in full.

@@ -43,7 +43,7 @@ func (q Question) equal(other Question) bool {
 
 // An Answer is what a tenant last said. It is shared: copy before changing.
 type Answer struct {
-	ClusterUID types.UID
+	ClusterUID       types.UID
 	SecretsRewritten bool
 	// ClaimsWithoutVolume are named as namespace/name.
 	ClaimsWithoutVolume []string

@@ -38,7 +38,7 @@ const (
 func BenchmarkBackup(b *testing.B) {
 	debug.SetGCPercent(50) // As in the provider.
 	server := s3.Start(b)
-	identity, err := age.GenerateX25519Identity()
+	identity, err := age.GenerateHybridIdentity()
 	must.Succeed(b, err)
 	keys, err := backup.ParseKeys([]byte(identity.String()))
 	must.Succeed(b, err)

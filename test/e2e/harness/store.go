@@ -48,7 +48,7 @@ func NewStore(t testing.TB) *Store {
 
 // NewKey returns an age identity.
 func NewKey(t testing.TB) string {
-	key, err := age.GenerateX25519Identity()
+	key, err := age.GenerateHybridIdentity()
 	must.Succeed(t, err)
 	return key.String()
 }

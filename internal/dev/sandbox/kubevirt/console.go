@@ -39,7 +39,7 @@ func serveConsoles(ctx context.Context, guests *guests) (int32, error) {
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }()
 	context.AfterFunc(ctx, func() { _ = server.Close() })
-	return int32(listener.Addr().(*net.TCPAddr).AddrPort().Port()), nil //nolint:errcheck // It listens on TCP.
+	return int32(listener.Addr().(*net.TCPAddr).AddrPort().Port()), nil
 }
 
 func (gs *guests) serveLog(w http.ResponseWriter, r *http.Request) {

@@ -56,8 +56,8 @@ type DataVolumeSpec struct {
 
 // DataVolumeSource is where the content comes from.
 type DataVolumeSource struct {
-	Blank *DataVolumeBlankImage `json:"blank,omitempty"`
-	PVC *DataVolumeSourcePVC `json:"pvc,omitempty"`
+	Blank    *DataVolumeBlankImage     `json:"blank,omitempty"`
+	PVC      *DataVolumeSourcePVC      `json:"pvc,omitempty"`
 	Snapshot *DataVolumeSourceSnapshot `json:"snapshot,omitempty"`
 }
 
