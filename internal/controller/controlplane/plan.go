@@ -198,7 +198,7 @@ func (p *plan) decideRequests(s *snapshot, inMaintenance bool, gate maintenance.
 // decideKubeconfigs leaves what is published alone while there is nothing good to replace it with.
 func (p *plan) decideKubeconfigs(s *snapshot) (err error) {
 	if !s.hasCredentials() || s.access.Endpoint == "" || s.restore != "" {
-		return nil //nolint:nilerr // The fault is the cluster's, and shows in its status.
+		return nil
 	}
 	if p.kubeconfig, err = s.pki.Admin.Kubeconfig(s.name, s.access.Endpoint); err != nil {
 		return fmt.Errorf("cannot write a kubeconfig: %w", err)

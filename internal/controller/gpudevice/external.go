@@ -60,7 +60,7 @@ func (e *external) Observe(ctx context.Context, device scope.GPUDevice) (managed
 	// A GPUDevice owns no object, only its hold on an entry of a shared one.
 	upToDate := refusal != nil || equality.Semantic.DeepEqual(kubevirt, wanted)
 	exists := upToDate || permits.Holds(model, holder(device))
-	return setup.Observation(device, exists, upToDate), nil //nolint:nilerr // A refusal is a condition, not a failure.
+	return setup.Observation(device, exists, upToDate), nil
 }
 
 // observeDeleted reads past the cache, which may not show the hold yet.

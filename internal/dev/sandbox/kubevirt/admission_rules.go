@@ -42,7 +42,7 @@ func (r *review) refuseIf(wrong bool, path *field.Path, why string) {
 
 func validate(vm *virtv1.VirtualMachine, config virtv1.KubeVirtConfiguration) field.ErrorList {
 	r := &review{}
-	r.refuseIf((vm.Spec.Running == nil) == (vm.Spec.RunStrategy == nil), field.NewPath("spec", "runStrategy"), "exactly one of running and runStrategy must be set") //nolint:staticcheck // KubeVirt still takes it.
+	r.refuseIf((vm.Spec.Running == nil) == (vm.Spec.RunStrategy == nil), field.NewPath("spec", "runStrategy"), "exactly one of running and runStrategy must be set")
 	r.refuseIf(vm.Spec.RunStrategy != nil && !slices.Contains(runStrategies, *vm.Spec.RunStrategy), field.NewPath("spec", "runStrategy"), "no such strategy")
 	if vm.Spec.Template == nil {
 		return append(r.problems, field.Required(templatePath, ""))
