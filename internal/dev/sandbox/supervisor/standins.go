@@ -77,10 +77,10 @@ func (s *supervisor) startStandIns(life, ctx context.Context) error {
 		}
 	}
 	s.running.Go(func() error { return mgr.Start(life) })
-	return s.startUpstream(ctx)
+	return s.startUpstream(life, ctx)
 }
 
-func (s *supervisor) startUpstream(ctx context.Context) error {
+func (s *supervisor) startUpstream(life, ctx context.Context) error {
 	installation := upstream.Installation{
 		Programs: s.Upstream, Host: s.host, Admin: s.admin, Client: s.client, Processes: s.processes,
 		Dir: s.Dir.Run("upstream"), Etcd: s.Etcd, Releases: s.Releases,
@@ -91,7 +91,7 @@ func (s *supervisor) startUpstream(ctx context.Context) error {
 		}
 	}
 	if s.isReal(control.Kamaji) {
-		return installation.StartKamaji(ctx)
+		return installation.StartKamaji(life, ctx)
 	}
 	return nil
 }

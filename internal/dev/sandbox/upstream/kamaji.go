@@ -18,11 +18,11 @@ import (
 
 // StartKamaji runs Kamaji with an etcd as its DataStore. Its control planes are
 // pods, so the host needs a real node.
-func (i Installation) StartKamaji(ctx context.Context) error {
+func (i Installation) StartKamaji(life, ctx context.Context) error {
 	ca := i.Host.Credentials.CA
 	certs, certsErr := i.issue(ca, "k8s-webhook-server/serving-certs")
 	kubeconfig, kubeconfigErr := i.Host.Kubeconfig("kamaji", pki.Subject{Name: "system:serviceaccount:kamaji-system:kamaji", Groups: kube.Admin.Groups})
-	if err := errors.Join(certsErr, kubeconfigErr, i.startDataStore(ctx), i.publishImages(ctx)); err != nil {
+	if err := errors.Join(certsErr, kubeconfigErr, i.startDataStore(ctx), i.publishImages(ctx), hooks.Serve(life, i.Admin, slowProbes())); err != nil {
 		return fmt.Errorf("cannot prepare for Kamaji: %w", err)
 	}
 	i.Processes.Ensure(process.Spec{Name: "host/kamaji", Path: i.Kamaji, Env: []string{"KUBECONFIG=" + kubeconfig, "TMPDIR=" + i.Dir}, Args: []string{
