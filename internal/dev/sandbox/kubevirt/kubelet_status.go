@@ -1,6 +1,8 @@
 package kubevirt
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"net/netip"
 	"slices"
 
@@ -35,7 +37,9 @@ func setContainers(pod *corev1.Pod, state corev1.ContainerState) {
 	running := state.Running != nil
 	statuses := func(containers []corev1.Container) (list []corev1.ContainerStatus) {
 		for _, container := range containers {
-			list = append(list, corev1.ContainerStatus{Name: container.Name, Image: container.Image, State: state, Ready: running, Started: &running})
+			// virt-controller migrates a VM only if it can pin its container disks by digest.
+			id := fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(container.Image)))
+			list = append(list, corev1.ContainerStatus{Name: container.Name, Image: container.Image, ImageID: id, State: state, Ready: running, Started: &running})
 		}
 		return list
 	}
