@@ -27,6 +27,7 @@ import (
 
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/machine"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/process"
+	"github.com/skerry-dev/skerry/internal/dev/sandbox/storage"
 	"github.com/skerry-dev/skerry/internal/host"
 	workers "github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
@@ -76,6 +77,9 @@ func withStandIn(run func()) error {
 	}
 	options := Options{Dir: dir, Kind: Simulated, Hosts: DefaultHosts()}
 	if err := setup(ctx, mgr, hostClient, options, map[string]machine.Kind{Simulated: machine.Simulated{}}); err != nil {
+		return err
+	}
+	if err := storage.Setup(mgr, hostClient, storage.Folders(dir), ""); err != nil {
 		return err
 	}
 	stopped := make(chan error)
