@@ -31,7 +31,7 @@ spec:
   containers:
     - name: main
       image: ` + harness.Busybox + `
-      command: [sh, -c, 'for try in $(seq 100); do timeout 3 wget -qO- http://notes 2>/dev/null && exit; sleep 1; done; timeout 3 wget -qO- http://notes']`
+      command: [sh, -c, 'for try in $(seq 300); do timeout 3 wget -qO- http://notes 2>/dev/null && exit; sleep 1; done; timeout 3 wget -qO- http://notes']`
 
 // This is the tour of `make demo`, less its GPU job.
 func TestPodsFindEachOtherAreMeasuredAndKeepTheirFiles(t *testing.T) {

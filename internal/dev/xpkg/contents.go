@@ -108,7 +108,7 @@ func examples(source fs.FS, p Package) ([]byte, error) {
 	for _, object := range objects {
 		kind := object.GroupVersionKind().GroupKind()
 		variant, _ := schema.Find(kind)
-		provided := p.Kind == KindProvider && strings.HasSuffix(kind.Group, "."+schema.Group)
+		provided := p.Kind == KindProvider && strings.HasSuffix(kind.Group, schema.Group) && variant.Package == ""
 		if provided || variant.Package == p.Folder || variant.Function == p.Folder {
 			documents = append(documents, object)
 		}
