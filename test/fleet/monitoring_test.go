@@ -37,7 +37,7 @@ func (r *rig) servesItsMetrics(t *testing.T, p *provider) {
 		t.Fatalf("the chart uses only the metrics %v", used)
 	}
 
-	// Some series exist only with a GPU, and with something that is not Ready.
+	// Some series exist only with a GPU, a backup schedule, or something that is not Ready.
 	const cluster, model = "metered", "nvidia.com/AD102GL_L40S"
 	must.Succeed(t, r.host.Create(t.Context(), &virtv1.KubeVirt{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "kubevirt"}}))
 	r.addCluster(t, cluster, 0, 0)
@@ -45,6 +45,8 @@ func (r *rig) servesItsMetrics(t *testing.T, p *provider) {
 	r.create(t, infra.GPUDeviceKind, cluster, "unknown", "{model: example.com/unknown}")
 	pool := &infra.NodePool{ObjectMeta: metav1.ObjectMeta{Namespace: cluster, Name: cluster}}
 	must.Succeed(t, r.host.Patch(t.Context(), pool, mergePatch(`{"spec": {"forProvider": {"minReplicas": 1, "gpus": [{"name": %q}]}}}`, model)))
+	controlPlane := &infra.ControlPlane{ObjectMeta: metav1.ObjectMeta{Namespace: cluster, Name: "main"}}
+	must.Succeed(t, r.host.Patch(t.Context(), controlPlane, mergePatch(`{"spec": {"forProvider": {"backup": {"schedule": "0 3 1 6 *"}}}}`)))
 	await(t, func() error {
 		served := string(p.scrape())
 		for _, name := range used {
