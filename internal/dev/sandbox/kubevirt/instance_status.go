@@ -80,7 +80,8 @@ func setGuestRunning(vmi *virtv1.VirtualMachineInstance, pod *corev1.Pod) {
 	} else {
 		setCondition(vmi, virtv1.VirtualMachineInstanceIsMigratable, corev1.ConditionTrue, "", "")
 	}
-	status.NodeName = pod.Spec.NodeName
+	// virt-controller migrates no instance whose SELinux context is unknown.
+	status.NodeName, status.SelinuxContext = pod.Spec.NodeName, "none"
 	metav1.SetMetaDataLabel(&vmi.ObjectMeta, virtv1.NodeNameLabel, status.NodeName)
 	status.Interfaces = []virtv1.VirtualMachineInstanceNetworkInterface{{Name: podInterface(vmi).Name, IP: pod.Status.PodIP, IPs: []string{pod.Status.PodIP}, PodInterfaceName: "eth0", InfoSource: "domain"}}
 }
