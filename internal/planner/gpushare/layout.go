@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -21,7 +22,20 @@ const (
 	// GPU is the resource of a whole GPU, or of any MIG device under the
 	// single strategy.
 	GPU corev1.ResourceName = "nvidia.com/gpu"
+	// Driver is NVIDIA's DRA driver.
+	Driver = "gpu.nvidia.com"
 )
+
+// Advertised reports whether a node offers any of NVIDIA's resources, since MIG
+// and time-slicing rename them.
+func Advertised(node *corev1.Node) bool {
+	for name, amount := range node.Status.Allocatable {
+		if strings.HasPrefix(string(name), "nvidia.com/") && amount.Sign() > 0 {
+			return true
+		}
+	}
+	return false
+}
 
 // A Layout is how a cluster divides its GPUs. The zero Layout leaves them whole.
 type Layout struct {
