@@ -32,6 +32,10 @@ type Addons struct {
 	// +optional
 	GPUOperator OptionalAddon `json:"gpuOperator,omitzero"`
 
+	// Kueue queues jobs, and starts each only once all of its GPU nodes are there.
+	// +optional
+	Kueue OptionalAddon `json:"kueue,omitzero"`
+
 	// MonitoringAgents collect metrics and logs.
 	// +optional
 	MonitoringAgents OptionalAddon `json:"monitoringAgents,omitzero"`

@@ -35,6 +35,7 @@ func (in *Addons) DeepCopyInto(out *Addons) {
 	in.CertManager.DeepCopyInto(&out.CertManager)
 	in.FluxCD.DeepCopyInto(&out.FluxCD)
 	in.GPUOperator.DeepCopyInto(&out.GPUOperator)
+	in.Kueue.DeepCopyInto(&out.Kueue)
 	in.MonitoringAgents.DeepCopyInto(&out.MonitoringAgents)
 	in.Velero.DeepCopyInto(&out.Velero)
 	out.GatewayAPI = in.GatewayAPI

@@ -26,8 +26,9 @@ func checkHonoured(spec *v1alpha1.KubernetesClusterSpec) error {
 		}
 	}
 	const (
-		theirs  = "remove it, since OVHcloud runs the control plane"
-		network = "remove it, since OVHcloud runs the network and DNS"
+		theirs   = "remove it, since OVHcloud runs the control plane"
+		network  = "remove it, since OVHcloud runs the network and DNS"
+		unshared = "remove it, since teams share no GPUs there"
 	)
 	sized := func(c v1alpha1.Component, preset string) bool {
 		return cmp.Or(c.ResourcesPreset, preset) != preset || c.Resources != infra.Resources{}
@@ -52,6 +53,7 @@ func checkHonoured(spec *v1alpha1.KubernetesClusterSpec) error {
 	ingress := spec.Addons.IngressNginx
 	refuse(spec.Addons.Cilium.ValuesOverride != nil, "addons.cilium", network)
 	refuse(spec.Addons.CoreDNS.ValuesOverride != nil, "addons.coredns", network)
+	refuse(spec.Addons.Kueue.Enabled, "addons.kueue", "remove it, and add Kueue under applications, since OVHcloud's autoscaler sizes the groups")
 	refuse(ingress.Enabled && ingress.ExposeMethod != v1alpha1.ExposeLoadBalancer, "addons.ingressNginx.exposeMethod", "set it to LoadBalancer")
 	refuse(ingress.Enabled && len(ingress.Hosts) > 0, "addons.ingressNginx.hosts", "remove it, and point those names at the load balancer")
 
@@ -62,8 +64,10 @@ func checkHonoured(spec *v1alpha1.KubernetesClusterSpec) error {
 		refuse(group.Resources != infra.Resources{}, path+".resources", "remove it, and choose an instanceType")
 		refuse(len(group.HostSelector) > 0, path+".hostSelector", "remove it, since OVHcloud places the nodes")
 		refuse(group.CloudInit != "", path+".cloudInit", "remove it, and prepare the nodes with a DaemonSet under applications")
-		refuse(ptr.Deref(rollout.MaxSurge, 1) != 1 || ptr.Deref(rollout.MaxUnavailable, 0) != 0 || rollout.DrainTimeout != nil,
+		refuse(ptr.Deref(rollout.MaxSurge, 1) != 1 || ptr.Deref(rollout.MaxUnavailable, 0) != 0 || rollout.DrainTimeout != nil || rollout.WaitForJobs != nil,
 			path+".rollout", "remove it, since OVHcloud replaces the nodes")
+		refuse(group.GPUBorrowing == infra.GPUBorrowingNever, path+".gpuBorrowing", unshared)
+		refuse(group.Priority != 0, path+".priority", unshared)
 	}
 	return errors.Join(refusals...)
 }

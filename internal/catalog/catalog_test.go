@@ -3,7 +3,9 @@ package catalog_test
 import (
 	"strings"
 	"testing"
+	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
@@ -22,6 +24,21 @@ func overlay(t *testing.T, spec string) *catalog.Catalog {
 		t.Fatal(err)
 	}
 	return merged
+}
+
+func TestTheAdminBoundsAndExtendsTheIdleTimeOfGPUGroups(t *testing.T) {
+	const model = "nvidia.com/AD102GL_L40S"
+	site := catalog.Defaults()
+	site.Nodes.MaxScaleDownAfter = "1h"
+	group := &infra.NodeGroup{ScaleDownAfter: &metav1.Duration{Duration: 8760 * time.Hour}}
+	if got := site.IdleTime(group); got != 8760*time.Hour {
+		t.Errorf("without GPUs, a year became %s", got)
+	}
+	group.GPUs = []infra.GPU{{Name: model}}
+	site.GPUs[model] = v1alpha1.GPUModel{KeepWarm: "2h"}
+	if kept, warm := site.ScaleDownAfter(group), site.IdleTime(group); kept != time.Hour || warm != 2*time.Hour {
+		t.Errorf("a node is kept for %s, and warm for %s", kept, warm)
+	}
 }
 
 func TestAnOverlayKeepsWhatItDoesNotName(t *testing.T) {

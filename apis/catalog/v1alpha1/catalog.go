@@ -1,4 +1,4 @@
-// Package v1alpha1 holds the Catalog: the choices of one site.
+// Package v1alpha1 holds what an admin decides for a site: the Catalog, and GPUReservations.
 //
 // +kubebuilder:object:generate=true
 // +groupName=infra.skerry.dev
@@ -21,9 +21,9 @@ const (
 	Name = "default"
 )
 
-// AddToScheme registers the Catalog.
+// AddToScheme registers the Catalog and the GPUReservation.
 func AddToScheme(s *runtime.Scheme) error {
-	s.AddKnownTypes(GroupVersion, &Catalog{}, &CatalogList{})
+	s.AddKnownTypes(GroupVersion, &Catalog{}, &CatalogList{}, &GPUReservation{}, &GPUReservationList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }
@@ -69,6 +69,10 @@ type CatalogSpec struct {
 	// +kubebuilder:validation:MaxProperties=64
 	// +optional
 	GPUs map[string]GPUModel `json:"gpus,omitempty"`
+
+	// GPUTotals caps each namespace's GPUs across all models.
+	// +optional
+	GPUTotals GPUTotals `json:"gpuTotals,omitzero"`
 
 	// BaseDomain gives each cluster the API name <name>.<namespace>.<baseDomain>.
 	// +kubebuilder:validation:MaxLength=125

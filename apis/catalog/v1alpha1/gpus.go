@@ -33,9 +33,61 @@ type GPUModel struct {
 	// +optional
 	Limits map[string]int32 `json:"limits,omitempty"`
 
+	// Guarantees says how many GPUs of this model each namespace gets on a host
+	// whenever it asks. Those that it leaves idle are lent to others. With no
+	// guarantee, only a GPUReservation ever takes a GPU away.
+	// +kubebuilder:validation:MaxProperties=1024
+	// +kubebuilder:validation:XValidation:rule="self.all(name, self[name] >= 0)",message="a guarantee cannot be negative: use 0, or remove it"
+	// +optional
+	Guarantees map[string]int32 `json:"guarantees,omitempty"`
+
+	// Reclaim says how borrowed GPUs are taken back.
+	// +optional
+	Reclaim Reclaim `json:"reclaim,omitzero"`
+
+	// KeepWarm is how long an idle node may stay while nobody waits for its
+	// GPUs, where that is longer than its group's scaleDownAfter.
+	// +optional
+	KeepWarm Duration `json:"keepWarm,omitempty"`
+
 	// Disabled withdraws the model.
 	// +optional
 	Disabled bool `json:"disabled,omitempty"`
+}
+
+// Reclaim says how borrowed GPUs are taken back.
+type Reclaim struct {
+	// Notice is how long a reclaimed node's pods have to stop. The default is 2m.
+	// +optional
+	Notice Timeout `json:"notice,omitempty"`
+
+	// MinRuntime is how long a node whose GPUs are in use runs before a
+	// guarantee may reclaim it. The default is 10m.
+	// +optional
+	MinRuntime Duration `json:"minRuntime,omitempty"`
+
+	// LoanTerm is how long a node runs before a team that borrows less may
+	// reclaim it. The default is 4h.
+	// +optional
+	LoanTerm Timeout `json:"loanTerm,omitempty"`
+}
+
+// GPUTotals caps the GPUs of all models together.
+type GPUTotals struct {
+	// DefaultLimit caps each namespace.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	DefaultLimit *int32 `json:"defaultLimit,omitempty"`
+
+	// Limits replaces defaultLimit for the namespaces that it names.
+	// +kubebuilder:validation:MaxProperties=1024
+	// +optional
+	Limits map[string]int32 `json:"limits,omitempty"`
+}
+
+// Limit returns a namespace's cap on all models together, if it has one.
+func (t GPUTotals) Limit(namespace string) (limit int32, capped bool) {
+	return GPUModel{DefaultLimit: t.DefaultLimit, Limits: t.Limits}.Limit(namespace)
 }
 
 // Limit returns a namespace's cap on this model, if it has one.

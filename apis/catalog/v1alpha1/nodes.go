@@ -39,6 +39,10 @@ type Nodes struct {
 	// +optional
 	ScaleDownAfter *metav1.Duration `json:"scaleDownAfter,omitempty"`
 
+	// MaxScaleDownAfter bounds the scaleDownAfter of groups with GPUs.
+	// +optional
+	MaxScaleDownAfter Timeout `json:"maxScaleDownAfter,omitempty"`
+
 	// TokenLifetime is how long a join token lasts. It is extended while its VM waits.
 	// +optional
 	TokenLifetime Timeout `json:"tokenLifetime,omitempty"`
@@ -83,3 +87,11 @@ func (t Timeout) Duration() time.Duration {
 	d, _ := time.ParseDuration(string(t)) // The schema admits nothing else that fails to parse.
 	return d
 }
+
+// A Duration is a length of time that may be zero, such as 0s or 1h30m.
+// +kubebuilder:validation:MaxLength=32
+// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(s|m|h)){1,3}$`
+type Duration string
+
+// Duration returns the length, or zero if it is not set.
+func (d Duration) Duration() time.Duration { return Timeout(d).Duration() }

@@ -56,6 +56,16 @@ type NodeGroup struct {
 	// +optional
 	GPUs []GPU `json:"gpus,omitempty"`
 
+	// GPUBorrowing is Allowed, the default, or Never. With Never, the group's
+	// nodes stay within the namespace's guarantee, and are not reclaimed.
+	// +optional
+	GPUBorrowing GPUBorrowing `json:"gpuBorrowing,omitempty"`
+
+	// Priority orders a team's groups with GPUs. Lower ones are reclaimed first
+	// and served last. The default is 0.
+	// +optional
+	Priority int32 `json:"priority,omitempty"`
+
 	// Roles each become the node label node-role.kubernetes.io/<role>.
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=atomic
@@ -96,6 +106,16 @@ type GPU struct {
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 }
+
+// GPUBorrowing says whether a group may use GPUs beyond its namespace's guarantee.
+// +kubebuilder:validation:Enum=Allowed;Never
+type GPUBorrowing string
+
+// The choices of GPUBorrowing.
+const (
+	GPUBorrowingAllowed GPUBorrowing = "Allowed"
+	GPUBorrowingNever   GPUBorrowing = "Never"
+)
 
 // A Role is a node's purpose.
 // +kubebuilder:validation:MaxLength=63
@@ -146,4 +166,12 @@ type Rollout struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}(ms|s|m|h))+$')",message="must be a duration, such as 10m or 1h30m"
 	// +optional
 	DrainTimeout *metav1.Duration `json:"drainTimeout,omitempty"`
+
+	// WaitForJobs is how long a node that is being replaced stays, cordoned, for
+	// its pods that run to completion. Its drain starts after them.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}(ms|s|m|h)){1,4}$')",message="must be a duration, such as 10m or 1h30m"
+	// +optional
+	WaitForJobs *metav1.Duration `json:"waitForJobs,omitempty"`
 }

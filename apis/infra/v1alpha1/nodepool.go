@@ -1,5 +1,11 @@
 package v1alpha1
 
+import (
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
 // NodePoolParameters describe a set of identical workers: what a team chose, and
 // what the Catalog now offers for it.
 type NodePoolParameters struct {
@@ -26,6 +32,13 @@ type NodePoolParameters struct {
 	// +optional
 	RemoveNodes []string `json:"removeNodes,omitempty"`
 
+	// Gangs are the last of the replicas, in the order of their turns. The nodes
+	// of each get their GPUs together or not at all. The autoscaler writes them.
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=atomic
+	// +optional
+	Gangs []Gang `json:"gangs,omitempty"`
+
 	// Version is the Kubernetes release of the image, such as v1.34.4. Another
 	// patch, image or size alone waits for a maintenance window or refresh.
 	// +kubebuilder:validation:Pattern=`^v1\.[0-9]{1,3}\.[0-9]{1,3}$`
@@ -48,6 +61,19 @@ type NodePoolParameters struct {
 	// Maintenance says when nodes may be replaced for a change.
 	// +optional
 	Maintenance Maintenance `json:"maintenance,omitzero"`
+}
+
+// A Gang is the new nodes that one job needs. Those of the same name in a
+// cluster's other pools are part of it.
+type Gang struct {
+	// Name identifies the job.
+	// +kubebuilder:validation:MaxLength=63
+	Name string `json:"name"`
+
+	// Nodes is how many it needs of this pool.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000
+	Nodes int32 `json:"nodes"`
 }
 
 // DesiredReplicas is the size that the autoscaler asks for, kept within the bounds.
@@ -78,6 +104,14 @@ type NodePoolObservation struct {
 	// +optional
 	Waiting int32 `json:"waiting,omitempty"`
 
+	// GPURequest is set while the pool waits for GPUs.
+	// +optional
+	GPURequest *GPURequest `json:"gpuRequest,omitempty"`
+
+	// LastReclaim is when the pool last had a node reclaimed.
+	// +optional
+	LastReclaim *metav1.Time `json:"lastReclaim,omitempty"`
+
 	// LastSerial is the number in the name of the newest VM. No name is used twice.
 	// +optional
 	LastSerial int32 `json:"lastSerial,omitempty"`
@@ -96,6 +130,35 @@ type NodePoolObservation struct {
 	// +listType=atomic
 	// +optional
 	Unsettled []NodeStanding `json:"unsettled,omitempty"`
+}
+
+// A GPURequest is a pool's place in the line for GPUs. It survives a restart.
+type GPURequest struct {
+	// Nodes is how many the pool asks for, with those that it has.
+	Nodes int32 `json:"nodes"`
+
+	// Surge is how many more a rollout could use.
+	// +optional
+	Surge int32 `json:"surge,omitempty"`
+
+	// Since is when it began to wait, or was last served.
+	Since metav1.Time `json:"since"`
+
+	// Position is its place in line, from 1. A pool that a cap holds back has none.
+	// +optional
+	Position int32 `json:"position,omitempty"`
+
+	// Message says what it waits for.
+	// +optional
+	Message string `json:"message,omitempty"`
+}
+
+// Explain gives the place in line and what the pool waits for, in one phrase.
+func (r *GPURequest) Explain() string {
+	if r.Position == 0 {
+		return r.Message
+	}
+	return fmt.Sprintf("number %d in line for GPUs: %s", r.Position, r.Message)
 }
 
 // A NodeStanding says where one node is, and why.

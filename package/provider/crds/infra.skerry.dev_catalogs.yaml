@@ -205,6 +205,23 @@ spec:
                   none.
                 pattern: ^v1\.[0-9]{2}$
                 type: string
+              gpuTotals:
+                description: GPUTotals caps each namespace's GPUs across all models.
+                properties:
+                  defaultLimit:
+                    description: DefaultLimit caps each namespace.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  limits:
+                    additionalProperties:
+                      format: int32
+                      type: integer
+                    description: Limits replaces defaultLimit for the namespaces that
+                      it names.
+                    maxProperties: 1024
+                    type: object
+                type: object
               gpus:
                 additionalProperties:
                   description: A GPUModel is a host device that VMs may be given.
@@ -228,6 +245,27 @@ spec:
                         ExternalResourceProvider is true when another device plugin than
                         KubeVirt's advertises the model.
                       type: boolean
+                    guarantees:
+                      additionalProperties:
+                        format: int32
+                        type: integer
+                      description: |-
+                        Guarantees says how many GPUs of this model each namespace gets on a host
+                        whenever it asks. Those that it leaves idle are lent to others. With no
+                        guarantee, only a GPUReservation ever takes a GPU away.
+                      maxProperties: 1024
+                      type: object
+                      x-kubernetes-validations:
+                      - message: 'a guarantee cannot be negative: use 0, or remove
+                          it'
+                        rule: self.all(name, self[name] >= 0)
+                    keepWarm:
+                      description: |-
+                        KeepWarm is how long an idle node may stay while nobody waits for its
+                        GPUs, where that is longer than its group's scaleDownAfter.
+                      maxLength: 32
+                      pattern: ^([0-9]{1,5}(s|m|h)){1,3}$
+                      type: string
                     limits:
                       additionalProperties:
                         format: int32
@@ -246,6 +284,38 @@ spec:
                         a passed-through device, such as 10DE:26B9.
                       pattern: ^[0-9a-fA-F]{4}:[0-9a-fA-F]{4}$
                       type: string
+                    reclaim:
+                      description: Reclaim says how borrowed GPUs are taken back.
+                      properties:
+                        loanTerm:
+                          description: |-
+                            LoanTerm is how long a node runs before a team that borrows less may
+                            reclaim it. The default is 4h.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration of a second or more, such
+                              as 90s or 1h30m
+                            rule: self.matches('^([0-9]{1,5}(s|m|h)){1,3}$') && duration(self)
+                              >= duration('1s')
+                        minRuntime:
+                          description: |-
+                            MinRuntime is how long a node whose GPUs are in use runs before a
+                            guarantee may reclaim it. The default is 10m.
+                          maxLength: 32
+                          pattern: ^([0-9]{1,5}(s|m|h)){1,3}$
+                          type: string
+                        notice:
+                          description: Notice is how long a reclaimed node's pods
+                            have to stop. The default is 2m.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration of a second or more, such
+                              as 90s or 1h30m
+                            rule: self.matches('^([0-9]{1,5}(s|m|h)){1,3}$') && duration(self)
+                              >= duration('1s')
+                      type: object
                   type: object
                   x-kubernetes-validations:
                   - message: set pciVendorSelector or mdevNameSelector, not both
@@ -739,6 +809,16 @@ spec:
                       node is drained and replaced. While it is unset, a VM that was created to
                       migrate still does; false has that one replaced too.
                     type: boolean
+                  maxScaleDownAfter:
+                    description: MaxScaleDownAfter bounds the scaleDownAfter of groups
+                      with GPUs.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of a second or more, such as 90s
+                        or 1h30m
+                      rule: self.matches('^([0-9]{1,5}(s|m|h)){1,3}$') && duration(self)
+                        >= duration('1s')
                   migrationTimeout:
                     description: |-
                       MigrationTimeout is how long a VM may take to migrate off a host that is

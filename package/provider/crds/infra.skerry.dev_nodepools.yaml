@@ -188,6 +188,40 @@ spec:
                     x-kubernetes-validations:
                     - message: must be above zero, such as 20Gi
                       rule: 'type(self) in [int] ? self > 0 : self >= ''1'' || self.startsWith(''0.'')'
+                  gangs:
+                    description: |-
+                      Gangs are the last of the replicas, in the order of their turns. The nodes
+                      of each get their GPUs together or not at all. The autoscaler writes them.
+                    items:
+                      description: |-
+                        A Gang is the new nodes that one job needs. Those of the same name in a
+                        cluster's other pools are part of it.
+                      properties:
+                        name:
+                          description: Name identifies the job.
+                          maxLength: 63
+                          type: string
+                        nodes:
+                          description: Nodes is how many it needs of this pool.
+                          format: int32
+                          maximum: 1000
+                          minimum: 1
+                          type: integer
+                      required:
+                      - name
+                      - nodes
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  gpuBorrowing:
+                    description: |-
+                      GPUBorrowing is Allowed, the default, or Never. With Never, the group's
+                      nodes stay within the namespace's guarantee, and are not reclaimed.
+                    enum:
+                    - Allowed
+                    - Never
+                    type: string
                   gpus:
                     description: GPUs has one entry for each GPU of a node.
                     items:
@@ -296,6 +330,12 @@ spec:
                     maximum: 1000
                     minimum: 0
                     type: integer
+                  priority:
+                    description: |-
+                      Priority orders a team's groups with GPUs. Lower ones are reclaimed first
+                      and served last. The default is 0.
+                    format: int32
+                    type: integer
                   removeNodes:
                     description: |-
                       RemoveNodes names the nodes that the autoscaler has chosen to remove.
@@ -389,6 +429,15 @@ spec:
                         maximum: 1000
                         minimum: 0
                         type: integer
+                      waitForJobs:
+                        description: |-
+                          WaitForJobs is how long a node that is being replaced stays, cordoned, for
+                          its pods that run to completion. Its drain starts after them.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration, such as 10m or 1h30m
+                          rule: self.matches('^([0-9]{1,5}(ms|s|m|h)){1,4}$')
                     type: object
                     x-kubernetes-validations:
                     - message: 'maxSurge and maxUnavailable are both 0, so no node
@@ -580,6 +629,38 @@ spec:
                       for.
                     format: int32
                     type: integer
+                  gpuRequest:
+                    description: GPURequest is set while the pool waits for GPUs.
+                    properties:
+                      message:
+                        description: Message says what it waits for.
+                        type: string
+                      nodes:
+                        description: Nodes is how many the pool asks for, with those
+                          that it has.
+                        format: int32
+                        type: integer
+                      position:
+                        description: Position is its place in line, from 1. A pool
+                          that a cap holds back has none.
+                        format: int32
+                        type: integer
+                      since:
+                        description: Since is when it began to wait, or was last served.
+                        format: date-time
+                        type: string
+                      surge:
+                        description: Surge is how many more a rollout could use.
+                        format: int32
+                        type: integer
+                    required:
+                    - nodes
+                    - since
+                    type: object
+                  lastReclaim:
+                    description: LastReclaim is when the pool last had a node reclaimed.
+                    format: date-time
+                    type: string
                   lastSerial:
                     description: LastSerial is the number in the name of the newest
                       VM. No name is used twice.

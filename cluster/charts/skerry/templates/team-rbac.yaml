@@ -34,7 +34,7 @@ metadata:
   name: skerry:catalog-reader
 rules:
   - apiGroups: [infra.skerry.dev]
-    resources: [catalogs]
+    resources: [catalogs, gpureservations]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -52,5 +52,25 @@ metadata:
   name: skerry:team
   namespace: {{ $namespace | quote }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "skerry:team"}
+subjects: {{ toJson $subjects }}
+---
+# What `skerry usage` reads. It is kept where the team cannot change it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ print "skerry:usage:" $namespace | quote }}
+  namespace: kube-system
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [{{ print "skerry-usage-" $namespace | quote }}]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ print "skerry:usage:" $namespace | quote }}
+  namespace: kube-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ print "skerry:usage:" $namespace | quote }}}
 subjects: {{ toJson $subjects }}
 {{- end }}

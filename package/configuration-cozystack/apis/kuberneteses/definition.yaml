@@ -177,6 +177,21 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                     type: object
+                  kueue:
+                    description: Kueue queues jobs, and starts each only once all
+                      of its GPU nodes are there.
+                    properties:
+                      enabled:
+                        default: false
+                        description: Enabled installs the addon.
+                        type: boolean
+                      valuesOverride:
+                        description: |-
+                          ValuesOverride merges over Skerry's values as Helm merges. It may be
+                          nested under the chart's name.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
                   monitoringAgents:
                     description: MonitoringAgents collect metrics and logs.
                     properties:
@@ -732,6 +747,14 @@ spec:
                       x-kubernetes-validations:
                       - message: must be above zero, such as 20Gi
                         rule: 'type(self) in [int] ? self > 0 : self >= ''1'' || self.startsWith(''0.'')'
+                    gpuBorrowing:
+                      description: |-
+                        GPUBorrowing is Allowed, the default, or Never. With Never, the group's
+                        nodes stay within the namespace's guarantee, and are not reclaimed.
+                      enum:
+                      - Allowed
+                      - Never
+                      type: string
                     gpus:
                       description: GPUs has one entry for each GPU of a node.
                       items:
@@ -782,6 +805,12 @@ spec:
                       format: int32
                       maximum: 1000
                       minimum: 0
+                      type: integer
+                    priority:
+                      description: |-
+                        Priority orders a team's groups with GPUs. Lower ones are reclaimed first
+                        and served last. The default is 0.
+                      format: int32
                       type: integer
                     resources:
                       default: {}
@@ -859,6 +888,15 @@ spec:
                           maximum: 1000
                           minimum: 0
                           type: integer
+                        waitForJobs:
+                          description: |-
+                            WaitForJobs is how long a node that is being replaced stays, cordoned, for
+                            its pods that run to completion. Its drain starts after them.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration, such as 10m or 1h30m
+                            rule: self.matches('^([0-9]{1,5}(ms|s|m|h)){1,4}$')
                       type: object
                       x-kubernetes-validations:
                       - message: 'maxSurge and maxUnavailable are both 0, so no node
