@@ -37,8 +37,12 @@ type group struct {
 	// The group's nodes: those registered, on their way, and added by the plan.
 	members, arriving, proposed int
 
-	// standby is how many of the waiting replicas keep their place in line.
+	// standby is how many of the waiting replicas keep their place in line,
+	// beyond those that single pods need.
 	standby int
+
+	// gangs are the last of its future nodes.
+	gangs []Gang
 
 	// remove names the members that the plan takes away.
 	remove []string

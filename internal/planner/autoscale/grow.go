@@ -127,8 +127,13 @@ func (m *model) choose(q queue, groups []*group) *group {
 	}
 	return slices.MinFunc(offers, func(a, b offer) int {
 		x, y := &a.group.next.size, &b.group.next.size
+		// A gang keeps to one group. Passed back and forth, it would never get to the front of a line.
+		waits := cmp.Compare(min(a.group.Waiting, 1), min(b.group.Waiting, 1))
+		if q[0].pods[0].gang != "" {
+			waits = 0
+		}
 		return cmp.Or(
-			cmp.Compare(min(a.group.Waiting, 1), min(b.group.Waiting, 1)),
+			waits,
 			cmp.Compare(b.gpus, a.gpus), cmp.Compare(b.compute, a.compute),
 			cmp.Compare(x.gpus(), y.gpus()), cmp.Compare(x.milliCPU, y.milliCPU), cmp.Compare(x.memory, y.memory),
 		)

@@ -3,31 +3,26 @@ package autoscale
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 )
 
 // Decide plans a snapshot. The context only bounds the time that it takes.
 func Decide(ctx context.Context, s Snapshot) (Plan, error) {
-	plan := Plan{Sizes: map[string]Size{}, Idle: map[string]time.Time{}, Blocked: map[string]string{}}
-	m := newModel(ctx, s)
-	pending := m.newQueue(m.residents(s.Workload.pending))
-	left := m.settle(pending)
-	for g, hopeful := range m.hopes() {
-		g.standby = m.standby(g, hopeful)
-	}
-
-	m.markNeeded(0)
-	plan.Placed = m.placements()
-	for _, b := range left {
-		reason, message := m.explain(b.pods[0])
-		for _, p := range b.pods {
-			plan.Unplaced = append(plan.Unplaced, Unplaced{p.Pod, reason, message})
+	plan, waiting := planWithout(ctx, s, nil)
+	if len(waiting) > 0 {
+		// Two gangs that each kept a part of their nodes could wait for ever. So the
+		// nodes that only a waiting gang counts on stay idle, and go when they are due.
+		without, _ := planWithout(ctx, s, waiting)
+		if after, changed := s.after(without); changed {
+			plan, _ = planWithout(ctx, after, nil)
 		}
-	}
-	m.shrink(&plan, s.Workload.budgets, left)
-	for _, g := range m.groups {
-		replicas := g.secured() + max(g.proposed, g.standby) - len(g.remove) - m.abandoned(g)
-		plan.Sizes[g.Name] = Size{Replicas: min(max(replicas, g.Min), g.Max), Remove: g.remove}
+		for name, size := range plan.Sizes {
+			size.Remove = append(size.Remove, without.Sizes[name].Remove...)
+			size.Remove = slices.Compact(slices.Sorted(slices.Values(size.Remove)))
+			plan.Sizes[name] = size
+		}
+		plan.Idle, plan.Blocked = without.Idle, without.Blocked
 	}
 	if err := ctx.Err(); err != nil {
 		return Plan{}, fmt.Errorf("cannot plan for %d pending and %d placed pods: %w", len(s.Workload.pending), len(s.Workload.bound), err)
@@ -35,10 +30,62 @@ func Decide(ctx context.Context, s Snapshot) (Plan, error) {
 	return plan, nil
 }
 
+// planWithout plans as if the skipped gangs did not exist. It also returns the gangs that wait for capacity.
+func planWithout(ctx context.Context, s Snapshot, skip map[string]bool) (plan Plan, waiting map[string]bool) {
+	m := newModel(ctx, s)
+	plan = Plan{Sizes: map[string]Size{}, Idle: map[string]time.Time{}, Blocked: map[string]string{}, Gangs: map[string]Standing{}, Uses: m.uses()}
+	single, gangs, members := m.splitGangs(s.Workload, skip, &plan)
+	left := m.settle(m.newQueue(single))
+	for g, hopeful := range m.hopes() {
+		g.standby = max(m.standby(g, hopeful)-g.proposed, 0)
+	}
+	m.markNeeded(0)
+	for _, b := range left {
+		reason, message := m.explain(b.pods[0])
+		for _, p := range b.pods {
+			plan.Unplaced = append(plan.Unplaced, Unplaced{p.Pod, reason, message})
+		}
+	}
+
+	// Gangs come after single pods, as the scheduler would give those any new node first.
+	waiting = map[string]bool{}
+	for _, g := range gangs {
+		standing := m.placeGang(g, members[g.key], &plan)
+		if standing.State == Waiting {
+			waiting[g.key] = true
+		}
+		if _, consumed := plan.Gangs[g.key]; !consumed {
+			plan.Gangs[g.key] = standing
+		}
+	}
+
+	plan.Placed = m.placements()
+	m.shrink(&plan, s.Workload.budgets, left)
+	for _, g := range m.groups {
+		replicas := g.secured() + g.proposed + g.standby - len(g.remove) - m.abandoned(g)
+		plan.Sizes[g.Name] = Size{Replicas: min(max(replicas, g.Min), g.Max), Remove: g.remove, Gangs: g.gangs}
+	}
+	return plan, waiting
+}
+
+// after returns the snapshot as it is once a plan's removals have begun.
+func (s Snapshot) after(plan Plan) (_ Snapshot, changed bool) {
+	s.Groups, s.Nodes = slices.Clone(s.Groups), slices.Clone(s.Nodes)
+	for i, g := range s.Groups {
+		s.Groups[i].Replicas -= len(plan.Sizes[g.Name].Remove)
+	}
+	for i, n := range s.Nodes {
+		if slices.Contains(plan.Sizes[n.Group].Remove, n.Name) {
+			s.Nodes[i].Leaving, changed = true, true
+		}
+	}
+	return s, changed
+}
+
 func (m *model) placements() []Placement {
 	var placed []Placement
 	for _, mv := range m.journal {
-		if mv.pod == nil || mv.pod.daemon {
+		if mv.pod == nil || mv.pod.daemon || mv.pod.standIn {
 			continue
 		}
 		p := Placement{Pod: mv.pod.Pod, Node: mv.node.name, Future: mv.node.source == nil}

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	podresource "k8s.io/component-helpers/resource"
 )
 
 // The annotations of cluster-autoscaler that workloads already carry.
@@ -30,6 +32,13 @@ type Pod struct {
 	daemon      bool
 	terminating bool
 
+	started time.Time
+
+	// gang is the key of its gang, if it has one. A standIn is a pod that a
+	// Request asks room for, and that does not exist yet.
+	gang    string
+	standIn bool
+
 	// pinned is why the pod must not be evicted, if it must not.
 	pinned string
 }
@@ -45,6 +54,7 @@ func newPod(p *corev1.Pod) *Pod {
 		daemon:      isDaemon(p),
 		terminating: p.DeletionTimestamp != nil,
 		pinned:      whyPinned(p),
+		started:     cmp.Or(p.Status.StartTime, &p.CreationTimestamp).Time,
 	}
 }
 
@@ -57,6 +67,12 @@ func NeedsNode(p *corev1.Pod) bool {
 	return slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse && c.Reason == corev1.PodReasonUnschedulable
 	})
+}
+
+// UsesGPUs reports whether a pod asks for GPUs, or has a claim that may be for some.
+func UsesGPUs(p *corev1.Pod) bool {
+	requests := newResources(podresource.PodRequests(p, podresource.PodResourcesOptions{}))
+	return requests.gpus() > 0 || len(p.Spec.ResourceClaims) > 0
 }
 
 // nodeOf counts a pod that has preempted others as already in their place.
@@ -91,16 +107,17 @@ func whyPinned(p *corev1.Pod) string {
 	return ""
 }
 
-// daemonPod is the pod that a DaemonSet would create, with the defaults that
-// the API server gives to pods but not to templates.
+// daemonPod is the pod that a DaemonSet would create.
 func daemonPod(ds *appsv1.DaemonSet) *corev1.Pod {
-	p := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: ds.Namespace, Name: ds.Name, Labels: ds.Spec.Template.Labels,
-			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(ds, appsv1.SchemeGroupVersion.WithKind("DaemonSet"))},
-		},
-		Spec: *ds.Spec.Template.Spec.DeepCopy(),
-	}
+	p := templatePod(ds.Namespace, ds.Name, &ds.Spec.Template)
+	p.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(ds, appsv1.SchemeGroupVersion.WithKind("DaemonSet"))}
+	return p
+}
+
+// templatePod is a template's pod, with the defaults that the API server gives
+// to pods but not to templates.
+func templatePod(namespace, name string, template *corev1.PodTemplateSpec) *corev1.Pod {
+	p := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: template.Labels}, Spec: *template.Spec.DeepCopy()}
 	p.Spec.NodeName = ""
 	for _, containers := range [][]corev1.Container{p.Spec.InitContainers, p.Spec.Containers} {
 		for i := range containers {

@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	podresource "k8s.io/component-helpers/resource"
 	"k8s.io/utils/ptr"
+
+	"github.com/skerry-dev/skerry/internal/planner/gpushare"
 )
 
 // A shape is all that a pod asks of a node. Preferences are left out: they
@@ -26,9 +28,14 @@ type shape struct {
 }
 
 // shapeSpec reduces a pod to the fields of its shape, other than placement.
-func shapeSpec(p *corev1.Pod) *corev1.PodSpec {
+func shapeSpec(p *corev1.Pod, claimedGPUs int64) *corev1.PodSpec {
 	requests := podresource.PodRequests(p, podresource.PodResourcesOptions{UseStatusResources: true})
 	requests[corev1.ResourcePods] = *resource.NewQuantity(1, resource.DecimalSI)
+	if claimedGPUs > 0 {
+		gpus := requests[gpushare.GPU]
+		gpus.Add(*resource.NewQuantity(claimedGPUs, resource.DecimalSI))
+		requests[gpushare.GPU] = gpus
+	}
 	spec := &corev1.PodSpec{
 		Priority:   p.Spec.Priority,
 		Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: requests}, Ports: hostPorts(p)}},

@@ -120,7 +120,7 @@ func (s *shrinker) consider(n *node) {
 	}
 
 	since := s.idleSince(n)
-	due := s.now.Sub(since) >= n.group.IdleTime
+	due := n.source.Wanted || s.now.Sub(since) >= n.group.IdleTime
 	s.plan.Idle[n.name] = since
 	s.spare[n.group]--
 	s.havens = slices.DeleteFunc(s.havens, func(h *node) bool { return h == n })

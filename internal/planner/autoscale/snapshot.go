@@ -68,6 +68,9 @@ type Node struct {
 
 	// IdleSince is what the last plan's Idle held for this node.
 	IdleSince time.Time
+
+	// Wanted marks a node whose GPUs others wait for. If it is idle, it goes at once.
+	Wanted bool
 }
 
 // A Plan is what to do about a Snapshot.
@@ -88,6 +91,15 @@ type Plan struct {
 
 	// Blocked says what keeps each little-used node from being idle.
 	Blocked map[string]string
+
+	// Uses says what the GPUs of each node of a GPU group are doing.
+	Uses map[string]Use
+
+	// Gangs says how far each is, by its key.
+	Gangs map[string]Standing
+
+	// Gathering is true while a gang waits for more of its pods to be created.
+	Gathering bool
 }
 
 // A Size is the decision for one group.
@@ -96,6 +108,15 @@ type Size struct {
 
 	// Remove names the nodes to drain. Replicas already leaves them out.
 	Remove []string
+
+	// Gangs are the last of the replicas, in the order of their turns.
+	Gangs []Gang
+}
+
+// A Gang is the new nodes of one group that must come together.
+type Gang struct {
+	Key   string
+	Nodes int
 }
 
 // A Placement is a pending pod and the node that has room for it.

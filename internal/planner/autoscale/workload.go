@@ -38,6 +38,9 @@ type Workload struct {
 	budgets                 []budget
 	namespaces              map[string]labels.Set
 	volumes                 map[types.NamespacedName]*corev1.NodeSelector
+	gpuClasses              map[string]bool
+	claims                  map[types.NamespacedName]*claim
+	gangs                   map[string]*gang
 
 	shapes     map[digest]*shape
 	placements map[digest]*placement
@@ -58,6 +61,9 @@ func NewWorkload() *Workload {
 	return &Workload{
 		namespaces: map[string]labels.Set{},
 		volumes:    map[types.NamespacedName]*corev1.NodeSelector{},
+		gpuClasses: map[string]bool{},
+		claims:     map[types.NamespacedName]*claim{},
+		gangs:      map[string]*gang{},
 		shapes:     map[digest]*shape{},
 		placements: map[digest]*placement{},
 	}
@@ -129,15 +135,20 @@ func (w *Workload) add(list *[]*Pod, p *corev1.Pod) error {
 		return err
 	}
 	pod := newPod(p)
+	claimed, shared := w.claimedGPUs(p)
+	if shared && pod.node == "" {
+		return nil
+	}
 	var err error
-	if pod.shape, err = w.shapeOf(p, pod); err != nil {
+	if pod.shape, err = w.shapeOf(p, pod, claimed); err != nil {
 		return err
 	}
+	w.joinGang(pod, p)
 	*list = append(*list, pod)
 	return nil
 }
 
-func (w *Workload) shapeOf(p *corev1.Pod, pod *Pod) (*shape, error) {
+func (w *Workload) shapeOf(p *corev1.Pod, pod *Pod, claimedGPUs int64) (*shape, error) {
 	where := placementSpec(p)
 	if pod.daemon && pod.node != "" {
 		where = &corev1.PodSpec{} // Each names its own node, and none ever moves.
@@ -158,7 +169,7 @@ func (w *Workload) shapeOf(p *corev1.Pod, pod *Pod) (*shape, error) {
 	if err != nil {
 		return nil, err
 	}
-	what := shapeSpec(p)
+	what := shapeSpec(p, claimedGPUs)
 	parts = append(slices.Clip(parts), what, &metav1.ObjectMeta{Namespace: p.Namespace})
 	return intern(w, w.shapes, parts, func() *shape { return newShape(p.Namespace, what, pl) })
 }

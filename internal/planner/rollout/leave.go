@@ -53,7 +53,7 @@ func (p *planner) retireAll() {
 }
 
 func (p *planner) retireFor(m *Machine, reason Reason, why string) {
-	if !m.Deleting && (m.Retirement == nil || m.Retirement.Reason != reason) {
+	if !m.Deleting && (m.Retirement == nil || m.Retirement.Reason != reason && m.Retirement.Reason != Reclaimed) {
 		p.retire(m, reason, why)
 	}
 }
@@ -79,6 +79,9 @@ func (p *planner) mayDelete(m *Machine) (bool, string) {
 	if p.skipsTenant(m) {
 		return true, ""
 	}
+	if m.Retirement.Reason == Reclaimed {
+		return p.mayDeleteReclaimed(m)
+	}
 	limit := p.drainLimit(m.Retirement.Reason)
 	expired := p.drainExpired(m, limit)
 	if !p.reachable && (!expired || !mustFinish(m.Retirement.Reason)) {
@@ -88,6 +91,9 @@ func (p *planner) mayDelete(m *Machine) (bool, string) {
 		return true, ""
 	}
 
+	if why := p.waitForJobs(m); why != "" {
+		return false, why
+	}
 	if !p.reachable || m.Node != nil && (!m.Node.Cordoned || len(m.Node.Pods) > 0) {
 		if expired {
 			return true, fmt.Sprintf("its drain did not finish within %s", limit)
@@ -104,6 +110,19 @@ func (p *planner) mayDelete(m *Machine) (bool, string) {
 	return true, ""
 }
 
+// waitForJobs keeps a replaced node, and all its pods, for the jobs on it. It says so if it does.
+func (p *planner) waitForJobs(m *Machine) string {
+	until := m.Retirement.At.Add(p.pool.WaitForJobs)
+	if m.Retirement.Reason != Replaced || m.Node == nil || len(m.Node.Jobs) == 0 || p.passed(until) {
+		return ""
+	}
+	if !m.Node.Cordoned {
+		p.do(Cordon, m, "")
+	}
+	p.poll(m)
+	return fmt.Sprintf("it waits for pod %s to finish, until %s", Some(m.Node.Jobs), until.UTC().Format(time.RFC3339))
+}
+
 // kubeletDead is true if nothing on the node would answer an eviction. A node
 // that was healthy when it was retired gets time to come back.
 func (p *planner) kubeletDead(m *Machine) bool {
@@ -116,7 +135,7 @@ func (p *planner) kubeletDead(m *Machine) bool {
 
 func (p *planner) drain(m *Machine) string {
 	action := Drain
-	if m.Retirement.Reason == Hibernated {
+	if r := m.Retirement; r.Reason == Hibernated || r.Reason == Reclaimed && p.passed(r.Deadline) {
 		action = Stop
 	}
 	p.do(action, m, "")
@@ -146,6 +165,8 @@ func mustFinish(reason Reason) bool {
 func (p *planner) drainLimit(reason Reason) time.Duration {
 	chosen, bound := p.pool.DrainTimeout, p.pool.Timeouts.Evacuation
 	switch {
+	case reason == Replaced && chosen > 0:
+		return p.pool.WaitForJobs + chosen
 	case !mustFinish(reason):
 		return chosen
 	case chosen == 0:

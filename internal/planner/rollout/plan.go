@@ -21,6 +21,8 @@ const (
 	Note Action = "Note"
 	// Retire commits a machine to leaving.
 	Retire Action = "Retire"
+	// Cordon keeps new pods off the Node.
+	Cordon Action = "Cordon"
 	// Drain cordons the Node and evicts its pods.
 	Drain Action = "Drain"
 	// Stop is Drain without regard to disruption budgets.
@@ -104,6 +106,8 @@ type planner struct {
 	// VMs the limit has refused.
 	notes   map[string]string
 	refused int
+	// allowed is how many VMs are to be created, in this plan or the next ones.
+	allowed int
 }
 
 func newPlanner(s Snapshot, memory Memory, now time.Time) *planner {

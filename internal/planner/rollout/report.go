@@ -28,6 +28,8 @@ type Report struct {
 	Ready, UpToDate int
 	// Waiting is how many of the replicas cannot get capacity.
 	Waiting int
+	// Active is how many machines are not leaving, and Growth how many are to be added.
+	Active, Growth int
 	// Changes are the replacements still to come.
 	Changes []Change
 	// Unsettled are the machines that are not Ready, the most telling first.
@@ -49,7 +51,7 @@ type Standing struct {
 
 func (p *planner) report() Report {
 	active := p.active()
-	r := Report{Target: p.want, Ready: count(active, (*Machine).ready)}
+	r := Report{Target: p.want, Ready: count(active, (*Machine).ready), Active: len(active), Growth: p.allowed}
 	if p.pool.Mode == Run && p.reachable {
 		queued := count(active, (*Machine).queued)
 		r.UpToDate = count(active, not(p.outdated))

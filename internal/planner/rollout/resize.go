@@ -103,9 +103,10 @@ func (p *planner) grow() {
 	})
 	wanted := p.pool.Replicas - count(active, not(p.due))
 	wanted = max(min(wanted, p.pool.Replicas+p.surge(active)-present), 0)
-	p.refused = max(wanted-p.room(), 0)
+	p.allowed = min(wanted, p.room())
+	p.refused = wanted - p.allowed
 
-	for range min(wanted-p.refused, maxCreates) {
+	for range min(p.allowed, maxCreates) {
 		p.steps = append(p.steps, Step{Action: Create, Record: Record{
 			Revision:     p.want,
 			Refresh:      p.pool.Maintenance.Refresh,

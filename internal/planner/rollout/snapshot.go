@@ -59,6 +59,8 @@ type Pool struct {
 	MaxUnavailable int
 	// DrainTimeout ends a drain that does not finish. Zero waits for ever.
 	DrainTimeout time.Duration
+	// WaitForJobs is how long a node that is being replaced stays for its jobs.
+	WaitForJobs time.Duration
 
 	// NoRoom says why the rest of the cluster cannot take the pods of a pool that
 	// is being removed. Until it can, disruption budgets hold without a deadline.
@@ -136,6 +138,8 @@ type Record struct {
 type Retirement struct {
 	Reason Reason
 	At     time.Time
+	// Deadline is when the notice of a Reclaimed machine ends.
+	Deadline time.Time
 }
 
 // A Reason is why a machine leaves.
@@ -149,6 +153,8 @@ const (
 	Evacuated  Reason = "HostDrain"
 	Hibernated Reason = "Hibernation"
 	Removed    Reason = "PoolRemoved"
+	// Reclaimed is the one reason that another planner gives.
+	Reclaimed Reason = "Reclaimed"
 )
 
 // An Instance is one run of a VM. Its disks last no longer than it does.
@@ -190,4 +196,6 @@ type Node struct {
 	// Pods are those that a drain still has to move. They are only looked up
 	// for a machine that is leaving.
 	Pods []string
+	// Jobs are those of them that run to completion.
+	Jobs []string
 }
