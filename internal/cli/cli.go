@@ -43,7 +43,9 @@ type commands struct {
 
 	Import importCommand `cmd:"" help:"Turn a Charmed Kubernetes bundle into a KubernetesCluster."`
 
-	GPUs gpusCommand `cmd:"" name:"gpus" help:"Show total, used, free and queued GPUs, by model and team."`
+	GPUs gpusCommand `cmd:"" name:"gpus" help:"Show who holds, borrows and waits for GPUs, by model and team."`
+
+	Usage usageCommand `cmd:"" help:"Show a period's GPU and node hours, by team, cluster and model."`
 
 	Doctor doctorCommand `cmd:"" help:"Check whether this host can run Skerry, and say what to fix."`
 

@@ -11,6 +11,8 @@ import (
 
 type gpusCommand struct {
 	hostFlags
+
+	Discover bool `help:"Count every model of the Catalog, by permitting each in KubeVirt for a moment."`
 }
 
 func (c *gpusCommand) Run(ctx context.Context, streams *Streams) error {
@@ -19,7 +21,9 @@ func (c *gpusCommand) Run(ctx context.Context, streams *Streams) error {
 		return err
 	}
 	report, err := gpu.HostReport(ctx, host)
-	if apierrors.IsForbidden(err) {
+	if c.Discover {
+		report, err = host.discover(ctx)
+	} else if apierrors.IsForbidden(err) {
 		streams.Notef("You may not read the whole host, so this shows the models and the share of namespace %s.", host.namespace)
 		report, err = gpu.TeamReport(ctx, host, host.namespace)
 	}
@@ -27,7 +31,8 @@ func (c *gpusCommand) Run(ctx context.Context, streams *Streams) error {
 		return err
 	}
 	if len(report) == 0 {
-		streams.Notef("No GPU model is offered or asked for. A model appears once a node group lists it under gpus.")
+		streams.Notef("No GPU has been counted yet: KubeVirt counts a model only once a node group lists it under gpus. " +
+			"To count them all now, an admin can run \"skerry gpus --discover\".")
 		return nil
 	}
 	if c.Namespace != "" {
@@ -36,7 +41,7 @@ func (c *gpusCommand) Run(ctx context.Context, streams *Streams) error {
 	if err := report.Write(streams.Out); err != nil {
 		return fmt.Errorf("cannot write the table: %w", err)
 	}
-	for _, advice := range report.Unoffered() {
+	for _, advice := range append(report.Unoffered(), report.Overpromised()...) {
 		streams.Notef("warning: %s", advice)
 	}
 	return nil

@@ -81,6 +81,15 @@ func (c *connection) plan(ctx context.Context, object *unstructured.Unstructured
 		return plan.Plan{}, err
 	}
 	made, err := plan.Make(in)
+	// The cluster itself is asked only if some of its nodes would go.
+	if err == nil && made.Drains() {
+		var unknown error
+		if in.Work, unknown = c.runningWork(ctx, written{Unstructured: object}.owner()); unknown == nil {
+			made, err = plan.Make(in)
+		} else {
+			made.Warnings = append(made.Warnings, "cannot tell which jobs run on the nodes that go: "+unknown.Error())
+		}
+	}
 	made.Kind, made.Namespace, made.Name = object.GetKind(), object.GetNamespace(), object.GetName()
 	made.Warnings = append(composed.Warnings, made.Warnings...)
 	return made, err
@@ -145,8 +154,12 @@ func (c *connection) readWorkers(ctx context.Context, namespace string, in *plan
 	if in.Room.Neighbours, err = kubevirt.ReadNeighbours(ctx, c, namespace); err != nil {
 		return err
 	}
-	in.Fleets = map[string]kubevirt.Fleet{}
+	in.Fleets, in.FreeGPUs = map[string]kubevirt.Fleet{}, map[string]int64{}
 	for _, child := range in.Stored {
+		if free, counted, _ := unstructured.NestedInt64(child.Object, "status", "atProvider", "free"); counted && child.GetKind() == infra.GPUDeviceKind {
+			model, _, _ := unstructured.NestedString(child.Object, "spec", "forProvider", "model")
+			in.FreeGPUs[model] = free
+		}
 		if child.GetKind() != infra.NodePoolKind {
 			continue
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/controller/nodepool"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
 	"github.com/skerry-dev/skerry/internal/controller/telemetry"
+	"github.com/skerry-dev/skerry/internal/controller/usage"
 )
 
 // controllers each run once for every scope whose kinds are active.
@@ -23,11 +24,12 @@ func controllers(settings Settings) []setup.Controller {
 		inuse.Setup,
 		addon.New().Setup,
 		controlplane.Setup(settings.PollInterval),
-		nodepool.Setup,
+		nodepool.Setup(),
 		gpudevice.Setup,
 		autoscaler.Setup(),
 		loadbalancer.Setup,
 		backups.Setup,
 		telemetry.Setup,
+		usage.Setup(),
 	}
 }

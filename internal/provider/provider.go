@@ -71,7 +71,7 @@ func Run(ctx context.Context, settings Settings) error {
 			if err := start(ctx, mgr, options, s, all); err != nil {
 				stop(startError{err})
 			}
-		}, append(s.GVKs(), catalogv1alpha1.GroupVersion.WithKind(catalogv1alpha1.Kind),
+		}, append(s.GVKs(), catalogv1alpha1.GroupVersion.WithKind(catalogv1alpha1.Kind), catalogv1alpha1.GroupVersion.WithKind(catalogv1alpha1.GPUReservationKind),
 			v1alpha1.GroupVersion.WithKind(v1alpha1.ClusterBackupKind), v1alpha1.GroupVersion.WithKind(v1alpha1.ClusterRestoreKind))...)
 	}
 	if err := errors.Join(

@@ -7,12 +7,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 )
@@ -25,7 +27,8 @@ const (
 	// MaxNodes is the most Nodes that a tenant may have.
 	MaxNodes = 5000
 
-	maxMirrorBytes = 32 << 20
+	maxPodTemplates = 1000
+	maxMirrorBytes  = 32 << 20
 
 	firstAnswer = 3 * time.Second
 )
@@ -42,9 +45,15 @@ type Cluster struct {
 	// Config is for clients of other libraries. It has the same bounds.
 	Config *rest.Config
 
-	nodes *mirror[*corev1.Node]
-	pods  *mirror[*corev1.Pod]
-	stop  context.CancelFunc
+	// Dynamic is for kinds that Clientset lacks.
+	Dynamic dynamic.Interface
+
+	// watchTemplates starts the mirror of PodTemplates, which few tenants need.
+	watchTemplates func()
+	templates      *mirror[*corev1.PodTemplate]
+	nodes          *mirror[*corev1.Node]
+	pods           *mirror[*corev1.Pod]
+	stop           context.CancelFunc
 	// tried is closed after the first list of Nodes, or after firstAnswer.
 	tried <-chan struct{}
 }
@@ -59,12 +68,13 @@ func open(ctx context.Context, config *rest.Config, changed func(Subject)) (*Clu
 
 	clientset, err := kubernetes.NewForConfig(bounded)
 	watcher, watcherErr := kubernetes.NewForConfig(watching)
-	if err := errors.Join(err, watcherErr); err != nil {
+	untyped, untypedErr := dynamic.NewForConfig(bounded)
+	if err := errors.Join(err, watcherErr, untypedErr); err != nil {
 		return nil, fmt.Errorf("cannot make a client for the tenant: %w", err)
 	}
 
 	nodes, pods := watcher.CoreV1().Nodes(), watcher.CoreV1().Pods(metav1.NamespaceAll)
-	c := &Cluster{Clientset: clientset, Config: bounded}
+	c := &Cluster{Clientset: clientset, Config: bounded, Dynamic: untyped}
 	c.nodes = &mirror[*corev1.Node]{
 		list:  func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return nodes.List(ctx, o) },
 		watch: nodes.Watch, limit: MaxNodes, trim: trimNode,
@@ -76,8 +86,15 @@ func open(ctx context.Context, config *rest.Config, changed func(Subject)) (*Clu
 		fields:  "spec.nodeName=,status.phase=Pending",
 		changed: func() { changed(UnscheduledPods) },
 	}
+	templates := watcher.CoreV1().PodTemplates(metav1.NamespaceAll)
+	c.templates = &mirror[*corev1.PodTemplate]{
+		list:  func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return templates.List(ctx, o) },
+		watch: templates.Watch, limit: maxPodTemplates, trim: trimTemplate,
+		changed: func() { changed(UnscheduledPods) },
+	}
 
 	ctx, c.stop = context.WithCancel(ctx)
+	c.watchTemplates = sync.OnceFunc(func() { go c.templates.run(ctx, func() {}) })
 	first, tried := context.WithTimeout(ctx, firstAnswer)
 	c.tried = first.Done()
 	go c.nodes.run(ctx, tried)
@@ -101,6 +118,14 @@ func (c *Cluster) UnscheduledPods() ([]*corev1.Pod, error) {
 	return pods, err
 }
 
+// PodTemplates returns the tenant's PodTemplates, and from then on watches them.
+// A change of them counts as one of UnscheduledPods.
+func (c *Cluster) PodTemplates() ([]*corev1.PodTemplate, error) {
+	c.watchTemplates()
+	templates, _, err := c.templates.snapshot()
+	return templates, err
+}
+
 // ReachableSince is when the present, unbroken view of the Nodes began. It is
 // zero during an outage.
 func (c *Cluster) ReachableSince() time.Time { return c.nodes.syncedSince() }
@@ -115,7 +140,16 @@ func trimNode(node *corev1.Node) {
 func trimPod(pod *corev1.Pod) {
 	pod.ManagedFields = nil
 	delete(pod.Annotations, corev1.LastAppliedConfigAnnotation)
-	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+	trimContainers(&pod.Spec)
+}
+
+func trimTemplate(template *corev1.PodTemplate) {
+	template.ManagedFields, template.Annotations = nil, nil
+	trimContainers(&template.Template.Spec)
+}
+
+func trimContainers(spec *corev1.PodSpec) {
+	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i, c := range containers {
 			containers[i] = corev1.Container{Name: c.Name, Resources: c.Resources, Ports: c.Ports, RestartPolicy: c.RestartPolicy}
 		}

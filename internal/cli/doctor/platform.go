@@ -79,11 +79,14 @@ func checkKubeVirt(ctx context.Context, e *exam) (string, error) {
 }
 
 func checkGPUs(ctx context.Context, e *exam) (string, error) {
-	advice, err := gpu.Unoffered(ctx, e)
+	report, err := gpu.HostReport(ctx, e)
 	if absent(err) {
 		return "no cluster asks for one", nil
 	}
-	for _, line := range advice {
+	for _, line := range report.Overpromised() {
+		e.note(Warning, "not every guarantee can be kept", line)
+	}
+	for _, line := range report.Unoffered() {
 		e.note(Warning, "a cluster asks for a model that no node offers", line)
 	}
 	return "every model that clusters ask for is offered", err

@@ -119,6 +119,7 @@ func (p *Plan) planGroup(in Input, resource *infra.NodePool, world workers.State
 	if g.Added+len(g.Removed)+len(g.Replaced)+len(g.Pending) == 0 {
 		return nil
 	}
+	p.planWork(in, pool, &g)
 	p.NodeGroups = append(p.NodeGroups, g)
 
 	if lost := len(g.Removed) + len(g.Replaced); lost > 0 {

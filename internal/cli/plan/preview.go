@@ -27,6 +27,9 @@ type Input struct {
 	Room    kubevirt.Room
 	Catalog *catalog.Catalog
 	Now     time.Time
+	// FreeGPUs is what the host has left of each model that the cluster uses.
+	FreeGPUs map[string]int64
+	Work     []Pod
 }
 
 // A Plan is what would change. Its JSON is the output of `skerry plan -o json`.
@@ -56,6 +59,9 @@ type Group struct {
 	Added    int           `json:"added,omitempty"`
 	Removed  []string      `json:"removed,omitempty"`
 	Replaced []Replacement `json:"replaced,omitempty"`
+	// Evicted are the jobs and GPU pods on those nodes, but for the Awaited, which may finish first.
+	Evicted []string `json:"evictedPods,omitempty"`
+	Awaited []string `json:"awaitedPods,omitempty"`
 	// Pending nodes are behind the Catalog, and stay until maintenance.refresh changes.
 	Pending []string `json:"pending,omitempty"`
 	// Starts is when the maintenance window lets replacements begin, if not at once.

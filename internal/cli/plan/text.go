@@ -55,6 +55,12 @@ func (g Group) lines() []string {
 	for _, r := range g.Replaced {
 		lines = append(lines, fmt.Sprintf("replace %s: %s", r.Node, r.Why))
 	}
+	for _, pod := range g.Evicted {
+		lines = append(lines, "evict pod "+pod)
+	}
+	for _, pod := range g.Awaited {
+		lines = append(lines, "wait for pod "+pod+" to finish")
+	}
 	for _, node := range g.Pending {
 		lines = append(lines, "keep "+node+", which is behind the Catalog until maintenance.refresh changes")
 	}

@@ -110,7 +110,10 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		memory.notBefore = r.Clock.Now().Add(maxBackoff)
 		return reconcile.Result{RequeueAfter: maxBackoff}, nil
 	}
-	return reconcile.Result{RequeueAfter: next}, err
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: next}, nil
 }
 
 // scale makes one reconcile, and says how soon the next is due if nothing happens.
@@ -127,8 +130,8 @@ func (r *reconciler) scale(ctx context.Context, controlPlane scope.ControlPlane,
 	}(r.Clock.Now())
 
 	c.snapshot.Workload = autoscale.NewWorkload()
-	if len(c.pending) > 0 || c.mayShrink() {
-		if c.snapshot.Workload, err = readWorkload(ctx, c.tenant.Clientset, c.pending); err != nil {
+	if c.needsWorkload() {
+		if c.snapshot.Workload, err = c.readWorkload(ctx); err != nil {
 			return 0, err
 		}
 	}
@@ -136,9 +139,9 @@ func (r *reconciler) scale(ctx context.Context, controlPlane scope.ControlPlane,
 	if err != nil {
 		return 0, err
 	}
-	if err := errors.Join(r.resize(ctx, c, plan), c.storeIdleTimes(ctx, plan)); err != nil {
+	if err := errors.Join(r.resize(ctx, c, plan), c.storeActivity(ctx, plan)); err != nil {
 		return 0, err
 	}
 	c.tell(ctx, plan, memory)
-	return c.nextScan(plan), nil
+	return c.nextScan(plan), c.answer(ctx, plan)
 }

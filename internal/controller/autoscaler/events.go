@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/planner/autoscale"
 )
 
@@ -73,12 +76,24 @@ func (c *cluster) notices(plan autoscale.Plan) []notice {
 	for _, p := range plan.Placed {
 		switch {
 		case p.Waiting:
-			all = append(all, notice{pod(p.Pod), corev1.EventTypeWarning, reasonNoCapacity, "A node of group " + p.Group + " is waiting for capacity on the host."})
+			all = append(all, notice{pod(p.Pod), corev1.EventTypeWarning, reasonNoCapacity, c.whyWaiting(p.Group)})
 		case p.Future:
 			all = append(all, notice{pod(p.Pod), corev1.EventTypeNormal, reasonNodeComing, "A node of group " + p.Group + " is on its way."})
 		}
 	}
 	return all
+}
+
+// whyWaiting gives a group's place in line, or else its pool's own account.
+func (c *cluster) whyWaiting(group string) string {
+	pool, message := c.pools[group], "A node of group "+group+" is waiting for capacity on the host"
+	if request := pool.Observation().GPURequest; request != nil && request.Message != "" {
+		return message + " (" + request.Explain() + ")."
+	}
+	if ready := pool.GetCondition(xpv2.TypeReady); ready.Reason == infra.StageCapacity {
+		return fmt.Sprintf("%s (%.800s).", message, strings.TrimPrefix(ready.Message, "waiting for capacity: "))
+	}
+	return message + "."
 }
 
 func (c *cluster) post(ctx context.Context, n notice) error {

@@ -32,9 +32,6 @@ func groupOf(pool scope.NodePool, layout gpushare.Layout, idleTime time.Duration
 		LikelyLabels: map[string]string{corev1.LabelArchStable: "amd64"},
 	}
 	maps.Copy(g.Labels, next.NodeLabels())
-	if spec.ScaleDownAfter != nil {
-		g.IdleTime = spec.ScaleDownAfter.Duration
-	}
 	if observed.Waiting > 0 {
 		// The status may be of an earlier size. What had capacity then still has.
 		g.Waiting = max(0, g.Replicas-int(observed.Desired-observed.Waiting))
@@ -44,15 +41,10 @@ func groupOf(pool scope.NodePool, layout gpushare.Layout, idleTime time.Duration
 		g.LikelyLabels["nvidia.com/gpu.present"] = "true"
 		g.LikelyLabels["nvidia.com/gpu.count"] = strconv.Itoa(len(spec.GPUs))
 	}
-	if frozen(pool) {
+	if setup.Frozen(pool) {
 		g.Min, g.Max = g.Replicas, g.Replicas
 	}
 	return g
-}
-
-// frozen reports whether the provider has been told not to change a pool.
-func frozen(pool scope.NodePool) bool {
-	return setup.Paused(pool) || !setup.Policies(pool).ShouldUpdate()
 }
 
 // nextFootprint is what a new VM of the pool would have.

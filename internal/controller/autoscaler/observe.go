@@ -15,6 +15,7 @@ import (
 
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/host"
+	"github.com/skerry-dev/skerry/internal/host/gpu"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/internal/node/workers"
@@ -23,11 +24,6 @@ import (
 	"github.com/skerry-dev/skerry/internal/scope"
 	"github.com/skerry-dev/skerry/internal/tenant"
 )
-
-// annotationIdleSince, on a VM, says since when its node has been unneeded.
-// It is kept on the host, where a restart does not lose it and a tenant
-// cannot set it.
-const annotationIdleSince = "skerry.dev/idle-since"
 
 // A cluster is what the caches hold of one cluster.
 type cluster struct {
@@ -39,6 +35,11 @@ type cluster struct {
 	vms      map[string]*virtv1.VirtualMachine
 	pending  []*corev1.Pod
 	snapshot autoscale.Snapshot
+
+	// requests are the open ones, oldest first. More may come if it hasTemplates,
+	// and soon if it expectsRequest.
+	requests                     []*request
+	hasTemplates, expectsRequest bool
 }
 
 func (r *reconciler) observe(ctx context.Context, controlPlane scope.ControlPlane) (*cluster, error) {
@@ -63,8 +64,23 @@ func (r *reconciler) observe(ctx context.Context, controlPlane scope.ControlPlan
 	if err := r.observeGroups(ctx, c, client.ObjectKeyFromObject(controlPlane), nodes); err != nil {
 		return nil, err
 	}
+	if nodes, err = c.tenant.WithClaimableGPUs(ctx, nodes, c.hasGPUs); err != nil {
+		return nil, err
+	}
 	c.observeNodes(nodes)
-	return c, nil
+	if c.hasGPUGroup() {
+		err = c.observeRequests(ctx)
+	}
+	return c, err
+}
+
+func (c *cluster) hasGPUs(node *corev1.Node) bool {
+	vm := c.vms[node.Name]
+	return vm != nil && gpu.HasDevices(vm)
+}
+
+func (c *cluster) hasGPUGroup() bool {
+	return slices.ContainsFunc(c.snapshot.Groups, func(g autoscale.Group) bool { return len(g.GPUs) > 0 })
 }
 
 func listVMs(ctx context.Context, h *host.Host, controlPlane scope.ControlPlane) (map[string]*virtv1.VirtualMachine, error) {
@@ -100,7 +116,7 @@ func (r *reconciler) observeGroups(ctx context.Context, c *cluster, controlPlane
 	booting := c.bootingSince(nodes)
 	slices.SortFunc(pools, byName)
 	for _, pool := range slices.DeleteFunc(pools, func(p scope.NodePool) bool { return meta.WasDeleted(p) }) {
-		g := groupOf(pool, layout, choices.Nodes.ScaleDownAfter.Duration)
+		g := groupOf(pool, layout, choices.IdleTime(&pool.Parameters().NodeGroup))
 		g.Labels = labels.Merge(workers.PoolOf(pool, "").NextTopology(hosts.Items), g.Labels)
 		g.BootingSince = booting[names.OnHost(pool)]
 		if c.pools[g.Name] != nil { // Pools made by hand may share a group's name.
@@ -167,7 +183,7 @@ func (c *cluster) observeNodes(nodes []*corev1.Node) {
 			pool := c.pools[n.Group]
 			n.Leaving = pool == nil || leaving(vm) || slices.Contains(pool.Parameters().RemoveNodes, node.Name)
 			n.Outdated = pool != nil && !equality.Semantic.DeepEqual(kubevirt.Footprint(vm), footprints[n.Group])
-			n.IdleSince, _ = time.Parse(time.RFC3339, vm.Annotations[annotationIdleSince]) // Unset, it is not idle.
+			n.IdleSince, n.Wanted = kubevirt.ActivityOf(vm).IdleSince, !kubevirt.WantedSince(vm).IsZero()
 		}
 		c.snapshot.Nodes = append(c.snapshot.Nodes, n)
 	}
@@ -177,7 +193,10 @@ func leaving(vm *virtv1.VirtualMachine) bool {
 	return vm.DeletionTimestamp != nil || kubevirt.RecordOf(vm).Retirement != nil
 }
 
-// mayShrink reports whether any group is above its minimum.
-func (c *cluster) mayShrink() bool {
-	return slices.ContainsFunc(c.snapshot.Groups, func(g autoscale.Group) bool { return g.Replicas > g.Min })
+// needsWorkload reports whether a plan depends on the cluster's placed pods: to
+// find room, to shrink a group, or to tell which GPUs are in use.
+func (c *cluster) needsWorkload() bool {
+	return len(c.pending)+len(c.requests) > 0 || slices.ContainsFunc(c.snapshot.Groups, func(g autoscale.Group) bool {
+		return g.Replicas > g.Min || g.Replicas > 0 && len(g.GPUs) > 0
+	})
 }

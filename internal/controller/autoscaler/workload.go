@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skerry-dev/skerry/internal/planner/autoscale"
 	"github.com/skerry-dev/skerry/internal/tenant"
@@ -19,8 +19,8 @@ const placedPods = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed
 
 // readWorkload reads, page by page, what a plan needs beyond the watched
 // objects. Watching all of it would cost memory for every tenant all the time.
-func readWorkload(ctx context.Context, api kubernetes.Interface, pending []*corev1.Pod) (*autoscale.Workload, error) {
-	w := autoscale.NewWorkload()
+func (c *cluster) readWorkload(ctx context.Context) (*autoscale.Workload, error) {
+	w, api, pending := autoscale.NewWorkload(), c.tenant.Clientset, c.pending
 	waiting := make(map[types.UID]bool, len(pending))
 	for _, p := range pending {
 		waiting[p.UID] = true
@@ -37,6 +37,8 @@ func readWorkload(ctx context.Context, api kubernetes.Interface, pending []*core
 		func() error {
 			return each(ctx, "PodDisruptionBudgets", "", api.PolicyV1().PodDisruptionBudgets(all).List, w.AddBudget)
 		},
+		func() error { return c.readClaims(ctx, w) },
+		func() error { return c.addRequests(w) },
 		func() error { return each(ctx, "Pods", placedPods, core.Pods(all).List, addPlaced) },
 	} {
 		if err := read(); err != nil {
@@ -57,6 +59,32 @@ func readWorkload(ctx context.Context, api kubernetes.Interface, pending []*core
 		}
 	}
 	return w, nil
+}
+
+func (c *cluster) readClaims(ctx context.Context, w *autoscale.Workload) error {
+	if !c.hasGPUGroup() {
+		return nil
+	}
+	api := c.tenant.Clientset.ResourceV1()
+	err := each(ctx, "DeviceClasses", "", api.DeviceClasses().List, w.AddDeviceClass)
+	if err == nil {
+		err = each(ctx, "ResourceClaims", "", api.ResourceClaims(metav1.NamespaceAll).List, w.AddClaim)
+	}
+	return client.IgnoreNotFound(err) // Kubernetes serves this API from v1.34.
+}
+
+func (c *cluster) addRequests(w *autoscale.Workload) error {
+	for _, r := range c.requests {
+		if r.obstacle != "" {
+			continue
+		}
+		if err := w.AddRequest(r.wants); errors.Is(err, autoscale.ErrFull) {
+			r.obstacle = fmt.Sprintf("With the requests before it, it is over the autoscaler's limit of %d pods.", autoscale.MaxPending)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func each[List, Item runtime.Object](

@@ -55,15 +55,7 @@ func Setup(mgr manager.Manager, o setup.Options, s scope.Scope) error {
 var (
 	permitsChanged = predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})
 
-	hasDevices = predicate.NewPredicateFuncs(func(o client.Object) bool {
-		switch o := o.(type) {
-		case *virtv1.VirtualMachineInstance:
-			return gpu.Devices(&o.Spec) != nil
-		case *virtv1.VirtualMachine:
-			return o.Spec.Template != nil && gpu.Devices(&o.Spec.Template.Spec) != nil
-		}
-		return false
-	})
+	hasDevices = predicate.NewPredicateFuncs(gpu.HasDevices)
 )
 
 type connector struct {

@@ -159,8 +159,8 @@ func (r rig) lifeOfAnEntry(t *testing.T) {
 	ctx, device := t.Context(), newDevice(scope.Namespaced, "one", l40s)
 	must.Succeed(t, r.Create(ctx, device))
 	must.Succeed(t, r.awaitReady(ctx, device, corev1.ConditionTrue, "lspci -nnk -d 10DE:26B9"))
-	if advice, err := gpu.Unoffered(ctx, r); err != nil || len(advice) != 1 {
-		t.Errorf("the advice is %q, %v", advice, err)
+	if report, err := gpu.HostReport(ctx, r); err != nil || len(report.Unoffered()) != 1 {
+		t.Errorf("the advice is %q, %v", report.Unoffered(), err)
 	}
 
 	vmi := &virtv1.VirtualMachineInstance{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "desktop"}}

@@ -50,20 +50,29 @@ func (e *external) Delete(ctx context.Context, _ scope.NodePool) (managed.Extern
 // apply stops at the first failed step that later ones rely on. A tenant can
 // make the others fail at will, so they hold up nothing.
 func (e *external) apply(ctx context.Context) error {
-	// A node gets its roles and taints before it is counted on.
-	failures := []error{e.syncNodes(ctx), e.syncLaunchers(ctx)}
-
-	// Sweeps go first: a VM that was never made leaves its name to the next.
-	isSweep := func(s rollout.Step) bool { return s.Action == rollout.Sweep }
-	for _, step := range e.plan.Steps {
-		if isSweep(step) {
-			failures = append(failures, e.sweep(ctx, step.Machine))
-		}
+	var failures []error
+	steps := slices.Clone(e.plan.Steps)
+	takeAll := func(action rollout.Action) {
+		steps = slices.DeleteFunc(steps, func(step rollout.Step) bool {
+			if step.Action == action {
+				failures = append(failures, e.take(ctx, step))
+			}
+			return step.Action == action
+		})
 	}
-	for _, step := range slices.DeleteFunc(slices.Clone(e.plan.Steps), isSweep) {
+	// A tenant's webhooks can use up a reconcile's time, and must not keep a reclaimed VM that way.
+	takeAll(rollout.Delete)
+	if errors.Join(failures...) != nil {
+		steps = nil
+	}
+	// A node gets its roles and taints before it is counted on.
+	failures = append(failures, e.syncNodes(ctx), e.syncLaunchers(ctx))
+	// A VM that was never made leaves its name to the next.
+	takeAll(rollout.Sweep)
+	for _, step := range steps {
 		err := e.take(ctx, step)
 		failures = append(failures, err)
-		if err != nil && step.Action != rollout.Drain && step.Action != rollout.Stop {
+		if err != nil && !slices.Contains([]rollout.Action{rollout.Cordon, rollout.Drain, rollout.Stop}, step.Action) {
 			break
 		}
 	}
@@ -82,8 +91,12 @@ func (e *external) take(ctx context.Context, step rollout.Step) error {
 	switch step.Action {
 	case rollout.Create:
 		return e.create(ctx, step.Record)
+	case rollout.Cordon:
+		return e.cordon(ctx, step.Machine)
 	case rollout.Drain, rollout.Stop:
 		return e.drain(ctx, step.Machine, step.Action == rollout.Stop)
+	case rollout.Sweep:
+		return e.sweep(ctx, step.Machine)
 	case rollout.Delete:
 		return e.remove(ctx, step)
 	case rollout.ExtendToken:

@@ -12,6 +12,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -21,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/controller/arbiter"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
 	"github.com/skerry-dev/skerry/internal/host"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
@@ -30,10 +32,20 @@ import (
 	"github.com/skerry-dev/skerry/internal/tenant"
 )
 
-// Setup adds the NodePool controller of one scope.
-func Setup(mgr manager.Manager, o setup.Options, s scope.Scope) error {
+// Setup returns the NodePool controller, together with the arbiter that gives it GPUs.
+func Setup() setup.Controller {
+	gpus := &arbiter.Arbiter{}
+	return func(mgr manager.Manager, o setup.Options, s scope.Scope) error {
+		if err := gpus.Setup(mgr, o, s); err != nil {
+			return err
+		}
+		return add(mgr, o, s, gpus)
+	}
+}
+
+func add(mgr manager.Manager, o setup.Options, s scope.Scope, gpus *arbiter.Arbiter) error {
 	kube, pools := mgr.GetClient(), s.NodePools
-	c := &controller{Options: o, scope: s, kube: kube, live: mgr.GetAPIReader(), events: setup.NewRecorder(mgr, "nodepool-"+s.Name)}
+	c := &controller{Options: o, scope: s, arbiter: gpus, kube: kube, live: mgr.GetAPIReader(), events: setup.NewRecorder(mgr, "nodepool-"+s.Name)}
 	b, reconciler := setup.Managed(mgr, o, s, pools, &c.requeue, c, significant)
 
 	return b.
@@ -44,16 +56,18 @@ func Setup(mgr manager.Manager, o setup.Options, s scope.Scope) error {
 		WatchesRawSource(o.Hosts.Watch(host.Owned, kubevirt.LauncherKind(), pools.ByHostLabel(kube, names.LabelNodePool), predicate.LabelChangedPredicate{})).
 		WatchesRawSource(o.Hosts.Watch(host.Owned, &virtv1.VirtualMachine{}, c.unreadyNeighbours(), onlyDeletions())).
 		WatchesRawSource(o.Hosts.Watch(host.Shared, &corev1.ResourceQuota{}, c.unreadyNeighbours())).
-		WatchesRawSource(o.Hosts.Watch(host.Shared, &corev1.Node{}, pools.All(kube), hostOfferChanged())).
+		WatchesRawSource(o.Hosts.Watch(host.Shared, &corev1.Node{}, pools.All(kube), setup.Changed(kubevirt.OfferChanged))).
 		WatchesRawSource(o.Tenants.Watch(s, tenant.Nodes, func(ctx context.Context, controlPlane client.ObjectKey) []reconcile.Request {
 			return pools.RequestsUnder(ctx, kube, controlPlane)
 		})).
+		WatchesRawSource(gpus.Answers(s)).
 		Complete(reconciler)
 }
 
 type controller struct {
 	setup.Options
 	scope   scope.Scope
+	arbiter *arbiter.Arbiter
 	kube    client.Client
 	live    client.Reader
 	events  event.Recorder
@@ -70,6 +84,9 @@ type memory struct {
 	consoles map[string]console
 	// lastSerial runs ahead of the status, which keeps it across restarts.
 	lastSerial int
+	// So do these two. planned is true once they no longer come from the status.
+	waitingSince, lastReclaim *metav1.Time
+	planned                   bool
 }
 
 // Connect reaches the host. It never dials the tenant, which may be dead.

@@ -2,21 +2,21 @@ package nodepool
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	tokenutil "k8s.io/cluster-bootstrap/token/util"
+	virtv1 "kubevirt.io/api/core/v1"
 
+	"github.com/skerry-dev/skerry/internal/controller/arbiter"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/node/workers"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
+	"github.com/skerry-dev/skerry/internal/planner/sharing"
 )
-
-// gpuCap makes the pools that share a cap, in either scope, take turns in counting and creating.
-var gpuCap sync.Mutex
 
 // create makes a Secret, then its token, then its VM. Whatever a crash leaves
 // of that is found by the Secret and swept.
@@ -43,24 +43,24 @@ func (e *external) create(ctx context.Context, record rollout.Record) error {
 	if err := e.createVM(ctx, worker); err != nil {
 		return err
 	}
-	e.memory.lastSerial = worker.Serial
+	e.memory.lastSerial, e.memory.waitingSince = worker.Serial, nil
 	e.events.Event(e.resource, event.Normal("CreatedVM", "Created VM "+worker.Name))
 	return nil
 }
 
 func (e *external) createVM(ctx context.Context, worker kubevirt.Worker) error {
-	if e.pool.Capped(e.state.Catalog) {
-		gpuCap.Lock()
-		defer gpuCap.Unlock()
-		neighbours, err := kubevirt.ReadNeighbours(ctx, e.host.Live, e.pool.Namespace)
-		if err != nil {
-			return err
-		}
-		if e.pool.Limit(e.state.Catalog, kubevirt.Room{Neighbours: neighbours}).Room == 0 {
-			return errStalePlan
-		}
+	var err error
+	if len(worker.GPUs) == 0 {
+		err = e.host.Client.Create(ctx, worker.VirtualMachine())
+	} else {
+		err = e.arbiter.Create(ctx, e.host, e.resource, func(grant sharing.Grant) *virtv1.VirtualMachine {
+			worker.Grant = grant
+			return worker.VirtualMachine()
+		})
 	}
-	err := e.host.Client.Create(ctx, worker.VirtualMachine())
+	if errors.Is(err, arbiter.ErrRevoked) {
+		return errStalePlan
+	}
 	if apierrors.IsAlreadyExists(err) {
 		// A request from before a restart has gone through after all.
 		return errStalePlan

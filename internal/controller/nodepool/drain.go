@@ -13,6 +13,7 @@ import (
 	"k8s.io/kubectl/pkg/drain"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
 )
 
@@ -40,8 +41,16 @@ func (e *external) findEvictable(ctx context.Context, machines []rollout.Machine
 		e.evictable[m.Name] = found.Pods()
 		for _, pod := range found.Pods() {
 			m.Node.Pods = append(m.Node.Pods, pod.Namespace+"/"+pod.Name)
+			if runsToCompletion(&pod) {
+				m.Node.Jobs = append(m.Node.Jobs, pod.Namespace+"/"+pod.Name)
+			}
 		}
 	}
+}
+
+func runsToCompletion(pod *corev1.Pod) bool {
+	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	return pod.Spec.RestartPolicy != corev1.RestartPolicyAlways && !ended && pod.DeletionTimestamp == nil
 }
 
 // skipReturning skips pods that came during the drain and ignore a
@@ -58,20 +67,36 @@ func skipReturning(began time.Time) drain.PodFilter {
 	}
 }
 
+func (e *external) cordon(ctx context.Context, node string) error {
+	if e.state.Nodes[node].Spec.Unschedulable {
+		return nil
+	}
+	if err := e.patchNode(ctx, node, []byte(`{"spec":{"unschedulable":true}}`)); err != nil {
+		return fmt.Errorf("cannot cordon Node %s: %w", node, err)
+	}
+	return nil
+}
+
 // drain cordons a Node and asks once for each of its pods to go. It does not
 // wait: the planner says when to ask again.
 func (e *external) drain(ctx context.Context, node string, ignoreBudgets bool) error {
-	if !e.state.Nodes[node].Spec.Unschedulable {
-		if err := e.patchNode(ctx, node, []byte(`{"spec":{"unschedulable":true}}`)); err != nil {
-			return fmt.Errorf("cannot cordon Node %s: %w", node, err)
-		}
+	if err := e.cordon(ctx, node); err != nil {
+		return err
 	}
 	var first error
+	reclaim := kubevirt.ReclaimOf(e.state.Fleet.VM(node))
+	if reclaim != nil {
+		first = e.announce(ctx, e.state.Nodes[node], reclaim)
+	}
 	for _, pod := range e.evictable[node] {
 		if pod.DeletionTimestamp != nil {
 			continue
 		}
-		err := client.IgnoreNotFound(e.evict(ctx, &pod, ignoreBudgets))
+		options := metav1.NewPreconditionDeleteOptions(string(pod.UID))
+		if reclaim != nil {
+			options.GracePeriodSeconds = new(gracePeriod(&pod, reclaim.Deadline.Sub(e.Clock.Now())))
+		}
+		err := client.IgnoreNotFound(e.evict(ctx, &pod, options, ignoreBudgets))
 		// Too many requests is how a disruption budget says not now.
 		if err != nil && !apierrors.IsTooManyRequests(err) && first == nil {
 			first = fmt.Errorf("cannot evict pod %s/%s from Node %s: %w", pod.Namespace, pod.Name, node, truncated(err))
@@ -80,9 +105,8 @@ func (e *external) drain(ctx context.Context, node string, ignoreBudgets bool) e
 	return first
 }
 
-func (e *external) evict(ctx context.Context, pod *corev1.Pod, ignoreBudgets bool) error {
+func (e *external) evict(ctx context.Context, pod *corev1.Pod, options *metav1.DeleteOptions, ignoreBudgets bool) error {
 	core := e.tenant.Clientset.CoreV1()
-	options := metav1.NewPreconditionDeleteOptions(string(pod.UID))
 	if ignoreBudgets {
 		return core.Pods(pod.Namespace).Delete(ctx, pod.Name, *options)
 	}

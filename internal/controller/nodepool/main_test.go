@@ -86,8 +86,9 @@ func startController(ctx context.Context, config *rest.Config) error {
 	if err != nil {
 		return err
 	}
+	add := nodepool.Setup()
 	for _, s := range []scope.Scope{scope.Namespaced, scope.Cluster} {
-		if err := errors.Join(s.Index(ctx, mgr.GetFieldIndexer()), nodepool.Setup(mgr, options, s)); err != nil {
+		if err := errors.Join(s.Index(ctx, mgr.GetFieldIndexer()), add(mgr, options, s)); err != nil {
 			return err
 		}
 	}

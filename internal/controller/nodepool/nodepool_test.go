@@ -251,6 +251,21 @@ func TestPoolsShareTheirNamespacesCapOnGPUs(t *testing.T) {
 	f.waitFor(a, infra.StageCapacity, "the Catalog allows namespace capped 3 of nvidia.com/AD102GL_L40S")
 }
 
+func TestAQueuedVMIsWithdrawnWhenItsCapIsLoweredAndARunningOneStays(t *testing.T) {
+	f := newFixture(t, scope.Cluster, "lowered")
+	pool := f.pool("gpu", "minReplicas: 2, gpus: [{name: nvidia.com/AD102GL_L40S}]")
+	vms := f.waitVMs(pool, 2)
+	f.boot(&vms[1])
+	f.must(hostAPI.Status().Patch(t.Context(), &vms[0], f.patchOf("status: {printableStatus: ErrorUnschedulable}")))
+
+	quota := &corev1.ResourceQuota{ObjectMeta: f.meta("team")}
+	quota.Spec.Hard = corev1.ResourceList{"requests.nvidia.com/gpu": resource.MustParse("0")}
+	f.must(hostAPI.Create(t.Context(), quota))
+	if kept := f.waitVMs(pool, 1)[0]; kept.UID != vms[1].UID || kubevirt.RecordOf(&kept).Retirement != nil {
+		t.Errorf("%s is left, with the annotations %v", kept.Name, kept.Annotations)
+	}
+}
+
 func TestAQuotaOnVMsIsWaitedFor(t *testing.T) {
 	f := newFixture(t, scope.Namespaced, "quota")
 	quota := &corev1.ResourceQuota{ObjectMeta: f.meta("team")}

@@ -46,6 +46,10 @@ type external struct {
 	blocker string
 
 	plan rollout.Result
+	// gpuRequest is set if the plan is short of GPUs, and outOfStep if the arbiter
+	// sees no such lack, because its cache or ours is behind.
+	gpuRequest *infra.GPURequest
+	outOfStep  bool
 	// unsynced are the Nodes whose labels or taints are out of date, as they should be.
 	unsynced []*corev1.Node
 	// mislabelled are the launcher pods to add to the load balancers, or to remove.
@@ -64,7 +68,7 @@ func (e *external) Observe(ctx context.Context, _ scope.NodePool) (managed.Exter
 	// A cache may lag behind our own writes, so it never justifies adding or
 	// giving up a machine, nor letting go of the pool.
 	err := e.decide(ctx, e.host.Client)
-	if err == nil && (e.plan.Decisive() || deleted && e.state.Fleet.Empty()) {
+	if err == nil && (e.plan.Decisive() || e.outOfStep || deleted && e.state.Fleet.Empty()) {
 		if e.plan.Repairs() {
 			e.confirmTenant(ctx)
 		}
@@ -78,7 +82,10 @@ func (e *external) Observe(ctx context.Context, _ scope.NodePool) (managed.Exter
 		return managed.ExternalObservation{ResourceExists: false}, nil
 	}
 
-	e.memory.planner = e.plan.Memory
+	if e.outOfStep {
+		e.requeueAfter(retryTenant)
+	}
+	e.memory.planner, e.memory.planned = e.plan.Memory, e.memory.planned || e.state.Reachable
 	e.memory.lastSerial = max(e.memory.lastSerial, int(e.resource.Observation().LastSerial), e.state.Fleet.LastSerial())
 	if !e.plan.Wake.IsZero() {
 		e.requeueAfter(e.plan.Wake.Sub(e.Clock.Now()))
@@ -161,6 +168,10 @@ func (e *external) readTenant(ctx context.Context, controlPlane scope.ControlPla
 	if err != nil {
 		return
 	}
+	if nodes, err = e.withClaimableGPUs(ctx, cluster, nodes); err != nil {
+		e.blocker = truncated(err).Error()
+		return
+	}
 	// Halfway through a rotation, a new VM would pin one CA and be recorded under another.
 	if pins, _ := cloudinit.Pins(cluster.Config.CAData); !slices.Contains(pins, e.state.ControlPlane.CACertHash) {
 		e.blocker = "the cluster's certificate authority is changing"
@@ -192,7 +203,7 @@ func (e *external) decide(ctx context.Context, reader client.Reader) error {
 	if e.state.Fleet, err = kubevirt.ReadFleet(ctx, reader, e.pool.Namespace, e.pool.Name); err != nil {
 		return err
 	}
-	if e.pool.Capped(e.state.Catalog) {
+	if len(e.pool.Spec.GPUs) > 0 {
 		if e.state.Room.Neighbours, err = kubevirt.ReadNeighbours(ctx, reader, e.pool.Namespace); err != nil {
 			return err
 		}
@@ -209,6 +220,9 @@ func (e *external) decide(ctx context.Context, reader client.Reader) error {
 	e.readConsoles(ctx, snapshot, now)
 	e.findUnsynced(snapshot.Machines)
 	e.plan = rollout.Plan(snapshot, e.memory.planner, now)
+	if err := e.askForGPUs(ctx, snapshot, now); err != nil {
+		return err
+	}
 	return e.findMislabelled(ctx, snapshot)
 }
 

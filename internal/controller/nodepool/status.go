@@ -2,6 +2,7 @@ package nodepool
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
@@ -27,10 +28,11 @@ func (e *external) report() {
 	}
 }
 
-// significant is what the autoscaler acts on.
+// significant is what the autoscaler acts on, and the arbiter after a restart.
 func significant(stored, updated scope.NodePool) bool {
 	before, after := stored.Observation(), updated.Observation()
-	return before.Desired != after.Desired || before.Waiting != after.Waiting
+	return before.Desired != after.Desired || before.Waiting != after.Waiting ||
+		(before.GPURequest == nil) != (after.GPURequest == nil) || !before.LastReclaim.Equal(after.LastReclaim)
 }
 
 // setUnready puts a blocker in the Ready condition, which is the one that a cluster shows.
@@ -91,7 +93,8 @@ func (e *external) observation() infra.NodePoolObservation {
 		Ready: int32(r.Ready), UpToDate: int32(r.UpToDate), Waiting: int32(r.Waiting),
 		LastSerial: int32(e.memory.lastSerial),
 		Pending:    pending(r.Changes),
-		Warnings:   e.pool.Warnings(e.state.Room.Hosts),
+		Warnings:   slices.Concat(e.pool.Warnings(e.state.Room.Hosts), e.pool.PolicyWarnings(e.state.Catalog, e.state.Room)),
+		GPURequest: e.gpuRequest, LastReclaim: e.memory.lastReclaim,
 	}
 	if e.state.Mode == rollout.Run {
 		o.Desired = e.pool.Spec.DesiredReplicas()

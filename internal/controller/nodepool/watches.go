@@ -2,7 +2,6 @@ package nodepool
 
 import (
 	"context"
-	"maps"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -13,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/scope"
 )
 
@@ -25,16 +23,6 @@ func controlPlaneChanged() predicate.Predicate {
 	}}
 }
 
-// hostOfferChanged skips a host node's heartbeats.
-func hostOfferChanged() predicate.Predicate {
-	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-		before, after := e.ObjectOld.(*corev1.Node), e.ObjectNew.(*corev1.Node)
-		return before.Spec.Unschedulable != after.Spec.Unschedulable || !maps.Equal(before.Labels, after.Labels) ||
-			kubevirt.HostDown(before) != kubevirt.HostDown(after) ||
-			!equality.Semantic.DeepEqual(before.Status.Allocatable, after.Status.Allocatable)
-	}}
-}
-
 func onlyDeletions() predicate.Predicate {
 	return predicate.Funcs{
 		CreateFunc: func(event.CreateEvent) bool { return false },
@@ -43,7 +31,7 @@ func onlyDeletions() predicate.Predicate {
 }
 
 // unreadyNeighbours wakes the pools that may be waiting for room in the
-// namespace of a changed host object.
+// namespace of a changed host object, or may be over a cap on GPUs there.
 func (c *controller) unreadyNeighbours() handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed client.Object) []reconcile.Request {
 		pools, err := c.scope.NodePools.List(ctx, c.kube, client.UnsafeDisableDeepCopy)
@@ -53,7 +41,8 @@ func (c *controller) unreadyNeighbours() handler.EventHandler {
 		var requests []reconcile.Request
 		for _, pool := range pools {
 			ready := pool.GetCondition(xpv2.TypeReady)
-			if pool.HostNamespace() == changed.GetNamespace() && (ready.Status != corev1.ConditionTrue || ready.ObservedGeneration != pool.GetGeneration()) {
+			unsettled := ready.Status != corev1.ConditionTrue || ready.ObservedGeneration != pool.GetGeneration()
+			if pool.HostNamespace() == changed.GetNamespace() && (unsettled || len(pool.Parameters().GPUs) > 0) {
 				requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(pool)})
 			}
 		}

@@ -23,3 +23,6 @@ func Observation(m resource.Managed, exists, upToDate bool) managed.ExternalObse
 	skipCreate := policies.ShouldCreate() && (upToDate || policies.ShouldUpdate())
 	return managed.ExternalObservation{ResourceExists: exists || skipCreate, ResourceUpToDate: upToDate}
 }
+
+// Frozen reports whether the provider has been told not to change a resource.
+func Frozen(m resource.Managed) bool { return Paused(m) || !Policies(m).ShouldUpdate() }

@@ -21,6 +21,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/controller/setup"
 	"github.com/skerry-dev/skerry/internal/host"
 	"github.com/skerry-dev/skerry/internal/host/gpu"
+	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/internal/scope"
 )
@@ -87,7 +88,7 @@ func (r *reconciler) usage(ctx context.Context, key client.ObjectKey) (usage, er
 	held := usage{}
 	for i := range vms.Items {
 		vm := &vms.Items[i]
-		if !runs(vm) || vm.Spec.Template == nil {
+		if !kubevirt.Runs(vm) || vm.Spec.Template == nil {
 			continue
 		}
 		pool := vm.Labels[names.LabelNodePool]
@@ -97,13 +98,6 @@ func (r *reconciler) usage(ctx context.Context, key client.ObjectKey) (usage, er
 		}
 	}
 	return held, nil
-}
-
-// runs is false while a VM waits for capacity or for its image, which is not
-// the team's doing.
-func runs(vm *virtv1.VirtualMachine) bool {
-	status := vm.Status.PrintableStatus
-	return status == virtv1.VirtualMachineStatusRunning || status == virtv1.VirtualMachineStatusMigrating || status == virtv1.VirtualMachineStatusPaused
 }
 
 func clusterName(managed client.Object) string {

@@ -2,10 +2,7 @@ package gpu
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 )
@@ -22,15 +19,8 @@ func Advice(model string, device catalogv1.GPUModel) string {
 	return lead + fmt.Sprintf("the IOMMU is on, and that `lspci -nnk -d %s` on a GPU host shows the driver vfio-pci", cmp.Or(device.PCIVendorSelector, "10de:"))
 }
 
-// Unoffered returns advice for each model that a GPUDevice asks for and no
-// host node offers. Other models of the Catalog say nothing: KubeVirt
-// advertises a device only once it is permitted.
-func Unoffered(ctx context.Context, host client.Reader) ([]string, error) {
-	report, err := HostReport(ctx, host)
-	return report.Unoffered(), err
-}
-
 // Unoffered returns advice for each of the report's models that no host node offers.
+// Other models of the Catalog say nothing: KubeVirt advertises a device only once it is permitted.
 func (r Report) Unoffered() []string {
 	var advice []string
 	for _, row := range r {

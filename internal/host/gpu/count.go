@@ -4,6 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	virtv1 "kubevirt.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/names"
@@ -19,14 +20,18 @@ type Inventory struct {
 }
 
 // A Share is what one namespace holds of a model, and waits for.
-type Share struct{ Used, Queued int64 }
+type Share struct {
+	Used, Queued int64
+	// Idle is the part of Used that no pod has, and Reserved what GPUReservations hold for it now.
+	Idle, Reserved int64
+}
 
 // Count returns the host's numbers for a model, and each namespace's share.
 func (inv Inventory) Count(model string) (infra.GPUDeviceObservation, map[string]Share) {
 	shares := map[string]Share{}
 	take := func(namespace string, used, queued int64) {
 		if used+queued > 0 {
-			shares[namespace] = Share{shares[namespace].Used + used, shares[namespace].Queued + queued}
+			shares[namespace] = Share{Used: shares[namespace].Used + used, Queued: shares[namespace].Queued + queued}
 		}
 	}
 	onNode, unplaced := map[string]int64{}, map[types.NamespacedName]int64{}
@@ -79,6 +84,17 @@ func Devices(spec *virtv1.VirtualMachineInstanceSpec) map[string]int64 {
 		counts[d.DeviceName]++
 	}
 	return counts
+}
+
+// HasDevices reports whether an object is a VM or an instance with devices.
+func HasDevices(o client.Object) bool {
+	switch o := o.(type) {
+	case *virtv1.VirtualMachineInstance:
+		return Devices(&o.Spec) != nil
+	case *virtv1.VirtualMachine:
+		return o.Spec.Template != nil && Devices(&o.Spec.Template.Spec) != nil
+	}
+	return false
 }
 
 // PerNode is how many GPUs of a model each node of a pool has.

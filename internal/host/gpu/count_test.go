@@ -44,16 +44,21 @@ func TestEachGPUIsCountedOnce(t *testing.T) {
 		},
 	}.Count(l40s)
 
+	device := catalogv1.GPUModel{Limits: map[string]int32{"ml": 4}, Guarantees: map[string]int32{"ml": 1}}
+	line := []Waiter{{infra.GPURequest{Position: 1, Message: "its GPUs are being freed"}, "ml", "lab/train"}}
 	var got strings.Builder
-	if err := (Report{{count, l40s, catalogv1.GPUModel{Limits: map[string]int32{"ml": 4}}, teams}}).Write(&got); err != nil {
+	if err := (Report{{count, l40s, device, teams, line}}).Write(&got); err != nil {
 		t.Fatal(err)
 	}
-	want := `MODEL                     TOTAL   USED   FREE   QUEUED
-nvidia.com/AD102GL_L40S   8       3      1      6
+	want := `MODEL                     TOTAL   USED   FREE   QUEUED   GUARANTEED
+nvidia.com/AD102GL_L40S   8       3      1      6        1
 
-MODEL                     NAMESPACE   USED   QUEUED   CAP
-nvidia.com/AD102GL_L40S   desktops    1      0        none
-nvidia.com/AD102GL_L40S   ml          2      6        4
+MODEL                     NAMESPACE   USED   QUEUED   CAP    GUARANTEED   BORROWED   IDLE
+nvidia.com/AD102GL_L40S   desktops    1      0        none   0            1          0
+nvidia.com/AD102GL_L40S   ml          2      6        4      1            1          0
+
+MODEL                     PLACE   NAMESPACE   GROUP       SINCE                  WHY IT WAITS
+nvidia.com/AD102GL_L40S   1       ml          lab/train   0001-01-01T00:00:00Z   its GPUs are being freed
 `
 	if diff := cmp.Diff(want, got.String()); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

@@ -1,15 +1,15 @@
 package gpu
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
-	"text/tabwriter"
+	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,6 +17,8 @@ import (
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
+	"github.com/skerry-dev/skerry/internal/host/kubevirt"
+	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/internal/scope"
 )
 
@@ -29,6 +31,13 @@ type Row struct {
 	Model  string
 	Device catalogv1.GPUModel
 	Teams  map[string]Share
+	Line   []Waiter
+}
+
+// A Waiter is a node group in the line for a model.
+type Waiter struct {
+	infra.GPURequest
+	Namespace, Group string
 }
 
 // HostReport counts a whole host. It takes an admin's rights.
@@ -37,8 +46,8 @@ func HostReport(ctx context.Context, host client.Reader) (Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	choices, err := catalog.Load(ctx, host)
-	if err != nil {
+	records := Records{Inventory: inventory}
+	if err := records.readForReport(ctx, host); err != nil {
 		return nil, err
 	}
 	wanted := map[string]bool{}
@@ -57,13 +66,13 @@ func HostReport(ctx context.Context, host client.Reader) (Report, error) {
 		if err != nil {
 			return nil, err
 		}
-		inventory.Pools = append(inventory.Pools, pools...)
+		records.Pools = append(records.Pools, pools...)
 	}
 
 	var report Report
-	for _, model := range slices.Sorted(maps.Keys(choices.GPUs)) {
-		if count, teams := inventory.Count(model); wanted[model] || count != (infra.GPUDeviceObservation{}) {
-			report = append(report, Row{count, model, choices.GPUs[model], teams})
+	for _, model := range slices.Sorted(maps.Keys(records.Catalog.GPUs)) {
+		if row := records.row(model, time.Now()); wanted[model] || row.GPUDeviceObservation != (infra.GPUDeviceObservation{}) {
+			report = append(report, row)
 		}
 	}
 	return report, nil
@@ -72,11 +81,10 @@ func HostReport(ctx context.Context, host client.Reader) (Report, error) {
 // TeamReport needs only a team's rights in its namespace. The host's numbers
 // come from its GPUDevices.
 func TeamReport(ctx context.Context, host client.Reader, namespace string) (Report, error) {
-	choices, err := catalog.Load(ctx, host)
-	if err != nil {
+	records, own := Records{}, client.InNamespace(namespace)
+	if err := records.readForReport(ctx, host, own); err != nil {
 		return nil, err
 	}
-	own := client.InNamespace(namespace)
 	devices, err := scope.Namespaced.GPUDevices.List(ctx, host, own)
 	if err != nil {
 		return nil, err
@@ -90,42 +98,95 @@ func TeamReport(ctx context.Context, host client.Reader, namespace string) (Repo
 		return nil, fmt.Errorf("cannot list the namespace's VirtualMachineInstances: %w", err)
 	}
 
+	records.Instances, records.Pools = instances.Items, pools
 	rows := map[string]Row{}
 	for _, device := range devices {
-		model := device.Parameters().Model
-		_, teams := Inventory{Instances: instances.Items, Pools: pools}.Count(model)
-		rows[model] = Row{*device.Observation(), model, choices.GPUs[model], teams}
+		row := records.row(device.Parameters().Model, time.Now())
+		row.GPUDeviceObservation = *device.Observation()
+		rows[row.Model] = row
 	}
-	return slices.SortedFunc(maps.Values(rows), func(a, b Row) int { return strings.Compare(a.Model, b.Model) }), nil
+	report := Report(slices.SortedFunc(maps.Values(rows), func(a, b Row) int { return strings.Compare(a.Model, b.Model) }))
+	report.KeepTeam(namespace)
+	return report, nil
 }
 
 // KeepTeam drops the shares of all other namespaces.
 func (r Report) KeepTeam(namespace string) {
-	for _, row := range r {
+	for i, row := range r {
 		maps.DeleteFunc(row.Teams, func(team string, _ Share) bool { return team != namespace })
+		r[i].Line = slices.DeleteFunc(row.Line, func(w Waiter) bool { return w.Namespace != namespace })
 	}
 }
 
-// Write prints the models, and then the teams that use or wait for any.
-func (r Report) Write(out io.Writer) error {
-	var models, teams strings.Builder
+// Overpromised says which models are guaranteed more often than the host has them.
+func (r Report) Overpromised() []string {
+	var found []string
 	for _, row := range r {
-		fmt.Fprintf(&models, "%s\t%d\t%d\t%d\t%d\n", row.Model, row.Total, row.Used, row.Free, row.Queued)
-		for _, team := range slices.Sorted(maps.Keys(row.Teams)) {
-			limit := "none"
-			if n, capped := row.Device.Limit(team); capped {
-				limit = strconv.Itoa(int(n))
-			}
-			fmt.Fprintf(&teams, "%s\t%s\t%d\t%d\t%s\n", row.Model, team, row.Teams[team].Used, row.Teams[team].Queued, limit)
+		if row.Total > 0 && row.guaranteed() > row.Total {
+			found = append(found, fmt.Sprintf("%d of %s are guaranteed, and the host has %d: lower the Catalog's guarantees, or those who ask last will wait",
+				row.guaranteed(), row.Model, row.Total))
 		}
 	}
-	text := "MODEL\tTOTAL\tUSED\tFREE\tQUEUED\n" + models.String()
-	if teams.Len() > 0 {
-		text += "\nMODEL\tNAMESPACE\tUSED\tQUEUED\tCAP\n" + teams.String()
+	return found
+}
+
+func (r Row) guaranteed() (sum int64) {
+	for _, count := range r.Device.Guarantees {
+		sum += int64(count)
 	}
-	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
-	if _, err := io.WriteString(table, text); err != nil {
+	return sum
+}
+
+// row counts one model. Only the VMs' annotations tell which GPUs are idle.
+func (r Records) row(model string, now time.Time) Row {
+	row := Row{Model: model, Device: r.Catalog.GPUs[model]}
+	row.GPUDeviceObservation, row.Teams = r.Count(model)
+	change := func(team string, edit func(*Share)) {
+		share := row.Teams[team]
+		edit(&share)
+		row.Teams[team] = share
+	}
+	for team := range row.Device.Guarantees {
+		change(team, func(*Share) {})
+	}
+	for _, reservation := range r.Reservations {
+		if spec := reservation.Spec; spec.Model == model && !now.Before(spec.Start.Time) && now.Before(spec.End.Time) {
+			change(spec.Namespace, func(s *Share) { s.Reserved += int64(spec.Count) })
+		}
+	}
+	for i := range r.VMs {
+		vm := &r.VMs[i]
+		if record, inUse := kubevirt.RecordOf(vm), kubevirt.ActivityOf(vm).GPUsInUse; record.Proven && record.Retirement == nil && inUse >= 0 {
+			if idle := Devices(&vm.Spec.Template.Spec)[model] - int64(inUse); idle > 0 {
+				change(vm.Namespace, func(s *Share) { s.Idle += idle })
+			}
+		}
+	}
+	for _, pool := range r.Pools {
+		if request := pool.Observation().GPURequest; request != nil && PerNode(pool, model) > 0 {
+			group := strings.TrimPrefix(pool.GetLabels()[names.LabelCluster]+"/"+cmp.Or(pool.Parameters().Group, pool.GetName()), "/")
+			row.Line = append(row.Line, Waiter{*request, pool.HostNamespace(), group})
+		}
+	}
+	// Those that are not in line have no position, and come last.
+	slices.SortStableFunc(row.Line, func(a, b Waiter) int { return cmp.Compare(uint32(a.Position-1), uint32(b.Position-1)) })
+	return row
+}
+
+// readForReport reads what both kinds of report need.
+func (r *Records) readForReport(ctx context.Context, host client.Reader, where ...client.ListOption) (err error) {
+	if r.Catalog, err = catalog.Load(ctx, host); err != nil {
 		return err
 	}
-	return table.Flush()
+	vms, reservations := &virtv1.VirtualMachineList{}, &catalogv1.GPUReservationList{}
+	if err := host.List(ctx, vms, append(where, client.MatchingLabels{names.LabelManagedBy: names.ManagedBy})...); err != nil {
+		return fmt.Errorf("cannot list VirtualMachines: %w", err)
+	}
+	// A host with an earlier release of Skerry, or of its chart, does not show them.
+	if err := host.List(ctx, reservations); err != nil && !meta.IsNoMatchError(err) && !apierrors.IsForbidden(err) {
+		return fmt.Errorf("cannot list GPUReservations: %w", err)
+	}
+	r.VMs = slices.DeleteFunc(vms.Items, func(vm virtv1.VirtualMachine) bool { return !HasDevices(&vm) })
+	r.Reservations = reservations.Items
+	return nil
 }

@@ -1,9 +1,11 @@
 package kubevirt
 
 import (
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	virtv1 "kubevirt.io/api/core/v1"
 )
 
@@ -24,4 +26,12 @@ func HostDown(host *corev1.Node) bool {
 		failed := t.Key == corev1.TaintNodeUnreachable || t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeOutOfService
 		return failed && t.Effect == corev1.TaintEffectNoExecute
 	})
+}
+
+// OfferChanged reports whether a host node has changed in what it can run, and
+// not only sent a heartbeat.
+func OfferChanged(before, after *corev1.Node) bool {
+	return before.Spec.Unschedulable != after.Spec.Unschedulable || !maps.Equal(before.Labels, after.Labels) ||
+		!equality.Semantic.DeepEqual(before.Spec.Taints, after.Spec.Taints) ||
+		!equality.Semantic.DeepEqual(before.Status.Allocatable, after.Status.Allocatable)
 }

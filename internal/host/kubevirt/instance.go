@@ -32,6 +32,12 @@ func InstanceOf(vm *virtv1.VirtualMachine, vmi *virtv1.VirtualMachineInstance) r
 	return instance
 }
 
+// Runs is false while a VM waits for capacity or for its image, for which its team is not charged.
+func Runs(vm *virtv1.VirtualMachine) bool {
+	status := vm.Status.PrintableStatus
+	return status == virtv1.VirtualMachineStatusRunning || status == virtv1.VirtualMachineStatusMigrating || status == virtv1.VirtualMachineStatusPaused
+}
+
 func isHotplugged(v virtv1.VolumeStatus) bool { return v.HotplugVolume != nil }
 
 // migrates reports whether KubeVirt answers an eviction by migrating the instance.

@@ -31,6 +31,7 @@ const (
 	annotationProven       = "skerry.dev/proven"
 	annotationRetiredFor   = "skerry.dev/retired-for"
 	annotationRetiredAt    = "skerry.dev/retired-at"
+	annotationDeadline     = "skerry.dev/reclaim-deadline"
 )
 
 // SerialOf returns the place of a worker's VM or Secret in its pool.
@@ -57,7 +58,7 @@ func RecordOf(vm *virtv1.VirtualMachine) rollout.Record {
 		Proven:       a[annotationProven] == "true",
 	}
 	if reason := a[annotationRetiredFor]; reason != "" {
-		r.Retirement = &rollout.Retirement{Reason: rollout.Reason(reason), At: parseTime(a[annotationRetiredAt])}
+		r.Retirement = &rollout.Retirement{Reason: rollout.Reason(reason), At: parseTime(a[annotationRetiredAt]), Deadline: parseTime(a[annotationDeadline])}
 	}
 	return r
 }
@@ -73,7 +74,7 @@ func SetRecord(vm *virtv1.VirtualMachine, r rollout.Record) {
 		proven = "true"
 	}
 	metav1.SetMetaDataLabel(&vm.ObjectMeta, LabelVersion, r.Revision.Version)
-	for key, value := range map[string]string{
+	annotate(vm, map[string]string{
 		annotationTemplate:     r.Revision.Template,
 		annotationImage:        r.Revision.Image,
 		annotationCPU:          r.Revision.CPU,
@@ -85,7 +86,13 @@ func SetRecord(vm *virtv1.VirtualMachine, r rollout.Record) {
 		annotationProven:       proven,
 		annotationRetiredFor:   string(retirement.Reason),
 		annotationRetiredAt:    formatTime(retirement.At),
-	} {
+		annotationDeadline:     formatTime(retirement.Deadline),
+	})
+}
+
+// annotate sets annotations, and removes those whose value is empty.
+func annotate(vm *virtv1.VirtualMachine, annotations map[string]string) {
+	for key, value := range annotations {
 		if value == "" {
 			delete(vm.Annotations, key)
 		} else {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
+	"github.com/skerry-dev/skerry/internal/planner/sharing"
 )
 
 // KubeVirt's cloud provider and CSI driver expect what Cluster API would write.
@@ -54,6 +55,8 @@ type Worker struct {
 	// GPUs has one host resource name for each device.
 	GPUs         []string
 	HostSelector map[string]string
+	// Grant is its leave to take those GPUs.
+	Grant sharing.Grant
 	// LiveMigration is true where the host's network keeps a migrated VM's address.
 	LiveMigration bool
 	// LimitRanges are those of its namespace.
@@ -105,6 +108,9 @@ func (w Worker) VirtualMachine() *virtv1.VirtualMachine {
 				},
 			},
 		},
+	}
+	if w.Grant.Steer {
+		vm.Spec.Template.Spec.Affinity = steer(w.Grant)
 	}
 	if w.LiveMigration && len(w.GPUs) == 0 {
 		// LiveMigrate would block a host drain for ever on a VM that cannot migrate.

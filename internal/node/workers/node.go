@@ -19,6 +19,10 @@ import (
 // its group or its host. Those that others put there are left alone.
 const annotationManagedKeys = "skerry.dev/from-node-group"
 
+// gpuTaint has the scheduler put a pod on a GPU node only if no other node will
+// do. It needs no toleration, so it keeps no pod from running.
+var gpuTaint = corev1.Taint{Key: "skerry.dev/gpu-node", Effect: corev1.TaintEffectPreferNoSchedule}
+
 // NodeLabels are the labels that the pool gives a new node.
 func (p Pool) NodeLabels() map[string]string {
 	labels := p.liveLabels()
@@ -49,6 +53,9 @@ func (p Pool) NodeTaints() []corev1.Taint {
 	var taints []corev1.Taint
 	for _, t := range p.Spec.Taints {
 		taints = append(taints, corev1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect})
+	}
+	if len(p.Spec.GPUs) > 0 && !slices.ContainsFunc(taints, func(t corev1.Taint) bool { return t.MatchTaint(&gpuTaint) }) {
+		taints = append(taints, gpuTaint)
 	}
 	return taints
 }

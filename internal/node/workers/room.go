@@ -11,8 +11,10 @@ import (
 	virtv1 "kubevirt.io/api/core/v1"
 
 	"github.com/skerry-dev/skerry/internal/catalog"
+	"github.com/skerry-dev/skerry/internal/host/gpu"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
+	"github.com/skerry-dev/skerry/internal/planner/sharing"
 )
 
 // objectQuotas count what the provider itself creates, one of each for a
@@ -22,16 +24,6 @@ var objectQuotas = []corev1.ResourceName{"count/virtualmachines.kubevirt.io", "c
 // Footprint is what one new VM takes of the host.
 func (p Pool) Footprint() corev1.ResourceList {
 	return kubevirt.Footprint(p.Worker(0, rollout.Record{}).VirtualMachine())
-}
-
-// Capped is true if the Catalog limits one of the pool's GPU models in its namespace.
-func (p Pool) Capped(c *catalog.Catalog) bool {
-	for _, gpu := range p.Spec.GPUs {
-		if _, capped := c.GPUs[gpu.Name].Limit(p.Namespace); capped {
-			return true
-		}
-	}
-	return false
 }
 
 // Limit returns the tightest bound on new VMs, or nil if there is none.
@@ -46,12 +38,13 @@ func (p Pool) Limit(c *catalog.Catalog, room kubevirt.Room) *rollout.Limit {
 	need := p.Footprint()
 	for _, model := range gpusOf(need) {
 		// The function checks this too, but a NodePool can be written without it.
-		offered, err := c.GPU(string(model))
-		if err != nil {
+		if _, err := c.GPU(string(model)); err != nil {
 			bound(0, "%v", err)
-		} else if limit, capped := offered.Limit(p.Namespace); capped {
-			bound((int64(limit)-held(room.Neighbours, model))/amount(need, model),
-				"the Catalog allows namespace %s %d of %s: free some, or ask the platform's admin for more", p.Namespace, limit, model)
+		}
+	}
+	for _, limit := range gpu.Limits(c, p.Namespace, room.Quotas) {
+		if each := counted(limit, need); each > 0 {
+			bound((int64(limit.Max)-held(room.Neighbours, limit))/each, "%s", limit.Reason)
 		}
 	}
 	for _, quota := range room.Quotas {
@@ -64,11 +57,38 @@ func (p Pool) Limit(c *catalog.Catalog, room kubevirt.Room) *rollout.Limit {
 	return tightest
 }
 
-func held(vms []virtv1.VirtualMachine, model corev1.ResourceName) (gpus int64) {
-	for i := range vms {
-		gpus += amount(kubevirt.Footprint(&vms[i]), model)
+// counted is how many of a footprint's GPUs a limit applies to.
+func counted(limit sharing.Limit, footprint corev1.ResourceList) (gpus int64) {
+	for _, model := range gpusOf(footprint) {
+		if limit.Model == "" || limit.Model == string(model) {
+			gpus += amount(footprint, model)
+		}
 	}
 	return gpus
+}
+
+func held(vms []virtv1.VirtualMachine, limit sharing.Limit) (gpus int64) {
+	for i := range vms {
+		gpus += counted(limit, kubevirt.Footprint(&vms[i]))
+	}
+	return gpus
+}
+
+// PolicyWarnings says where the pool is at odds with the admin's rules for GPUs.
+func (p Pool) PolicyWarnings(c *catalog.Catalog, room kubevirt.Room) []string {
+	if len(p.Spec.GPUs) == 0 {
+		return nil
+	}
+	var warnings []string
+	for _, limit := range gpu.Limits(c, p.Namespace, room.Quotas) {
+		if has := held(room.Neighbours, limit); counted(limit, p.Footprint()) > 0 && has > int64(limit.Max) {
+			warnings = append(warnings, fmt.Sprintf("the namespace has %d GPUs, which is over a cap, so it gets no new node: %s", has, limit.Reason))
+		}
+	}
+	if asked, bound := p.Spec.ScaleDownAfter, c.ScaleDownAfter(&p.Spec.NodeGroup); asked != nil && asked.Duration > bound {
+		warnings = append(warnings, fmt.Sprintf("scaleDownAfter is cut to %s, the Catalog's bound for groups with GPUs", bound))
+	}
+	return warnings
 }
 
 // Warnings says why no host could ever run one of the pool's VMs.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,6 +17,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/host/network"
 	"github.com/skerry-dev/skerry/internal/node/cloudinit"
+	"github.com/skerry-dev/skerry/internal/planner/gpushare"
 	"github.com/skerry-dev/skerry/internal/planner/maintenance"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
 )
@@ -94,6 +94,9 @@ func (p Pool) desired(state State, now time.Time) (rollout.Pool, error) {
 		// To the planner zero means no limit, which is the opposite of 0s.
 		pool.DrainTimeout = max(timeout.Duration, time.Second)
 	}
+	if wait := p.Spec.Rollout.WaitForJobs; wait != nil {
+		pool.WaitForJobs = wait.Duration
+	}
 
 	gate, err := maintenance.At(p.Spec.Maintenance, now)
 	if err != nil {
@@ -147,7 +150,7 @@ func (p Pool) nodeState(vm *virtv1.VirtualMachine, vmi *virtv1.VirtualMachineIns
 	return &rollout.Node{
 		Ready:           network.IsReady(node),
 		LostInMigration: lostAfter(node, kubevirt.MigratedAt(vmi)),
-		LacksGPUs:       p.Spec.AwaitGPUs && len(gpusOf(kubevirt.Footprint(vm))) > 0 && !advertisesGPUs(node),
+		LacksGPUs:       p.Spec.AwaitGPUs && len(gpusOf(kubevirt.Footprint(vm))) > 0 && !gpushare.Advertised(node),
 		Cordoned:        node.Spec.Unschedulable,
 		HasVolumes:      len(node.Status.VolumesAttached) > 0,
 	}
@@ -161,14 +164,4 @@ func lostAfter(node *corev1.Node, at time.Time) bool {
 		since := c.LastTransitionTime.Sub(at)
 		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionUnknown && !at.IsZero() && since >= 0 && since <= window
 	})
-}
-
-// advertisesGPUs takes any of NVIDIA's resources, since MIG and time-slicing rename them.
-func advertisesGPUs(node *corev1.Node) bool {
-	for name, amount := range node.Status.Allocatable {
-		if strings.HasPrefix(string(name), "nvidia.com/") && amount.Sign() > 0 {
-			return true
-		}
-	}
-	return false
 }
