@@ -73,6 +73,9 @@ func For(c Cluster, cat *catalogv1.CatalogSpec) (Plan, error) {
 		b.flux(want.FluxCD.Overrides)
 	}
 	b.clusterGPUs(c.Spec)
+	if want.Kueue.Enabled {
+		b.kueue(c.Spec)
+	}
 	if want.MonitoringAgents.Enabled {
 		b.monitoring(c)
 	}

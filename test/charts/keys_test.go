@@ -44,8 +44,8 @@ func TestChartsKnowEveryKey(t *testing.T) {
 	var checked sync.Map
 	eachScenario(t, func(t *testing.T, _, _ string, releases []release) {
 		for _, r := range releases {
-			// MinIO's licence keeps its values out of that folder. `make verify-charts` has them.
-			if r.Chart == nil || r.Chart.Name == "minio" {
+			// That folder lacks the values of MinIO and Kueue. `make verify-charts` has them.
+			if r.Chart == nil || r.Chart.Name == "minio" || r.Chart.Name == "kueue" {
 				continue
 			}
 			encoded, err := json.Marshal(r.values)

@@ -20,6 +20,7 @@ func (r *fieldRig) addonEdits() (edits []fieldEdit) {
 		{"fluxcd", "flux2", plain, true},
 		{"gpuOperator", "gpu-operator", plain, true},
 		{"monitoringAgents", "kube-state-metrics", "{kube-state-metrics: " + plain + "}", true},
+		{"kueue", "kueue", plain, true},
 		{"velero", "velero", plain, true},
 		{"ingressNginx", "ingress-nginx", plain, true},
 		{"gatewayAPI", "gateway-api", "", true},

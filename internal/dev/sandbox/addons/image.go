@@ -23,12 +23,12 @@ import (
 )
 
 // PublishImage pushes an image, as repository:tag, that holds one program under this name.
-func PublishImage(ctx context.Context, reference, name, program string) error {
+func PublishImage(ctx context.Context, reference, name, program string, options ...remote.Option) error {
 	image, err := imageOf(name, program)
 	if err != nil {
 		return fmt.Errorf("cannot make the image of %s: %w", name, err)
 	}
-	return xpkg.Push(control.Registry+"/"+reference, []v1.Image{image}, remote.WithContext(ctx))
+	return xpkg.Push(control.Registry+"/"+reference, []v1.Image{image}, append(options, remote.WithContext(ctx))...)
 }
 
 // loaderOf returns the dynamic loader that a program names, or "". conda-forge's need one, and no library.

@@ -50,6 +50,8 @@ var (
 	NetworkPolicies = Tool{name: "network-policies", folder: "network-policies", module: "sigs.k8s.io/kube-network-policies"}
 	// Konnectivity is a folder with the tunnel's server and agent.
 	Konnectivity = Tool{name: "konnectivity", folder: "konnectivity", module: "sigs.k8s.io/apiserver-network-proxy", several: true}
+	// Kueue is its manager. Its module also holds its chart.
+	Kueue = Tool{name: "kueue", folder: "kueue", module: "sigs.k8s.io/kueue", forPods: true}
 	// GoTemplating is the function that the benchmarks compare ours with.
 	GoTemplating = Tool{name: "function-go-templating", setting: "SKERRY_GO_TEMPLATING", folder: "function-go-templating", module: "github.com/crossplane-contrib/function-go-templating"}
 )
