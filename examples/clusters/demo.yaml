@@ -13,9 +13,6 @@ spec:
       maxReplicas: 2
       gpus:
         - name: nvidia.com/AD102GL_L40S
-      # With this, only pods that ask for a GPU come here.
-      taints:
-        - {key: nvidia.com/gpu, effect: NoSchedule}
       scaleDownAfter: 2s
   addons:
     gpuOperator: {enabled: true}

@@ -62,6 +62,9 @@ var needAStore = []string{
 	"restoreFrom.backup", "restoreFrom.mode", "controlPlane.encryptSecrets",
 }
 
+// needSharing are those whose effect the tests of GPU sharing show.
+var needSharing = []string{"nodeGroups.*.gpuBorrowing", "nodeGroups.*.priority", "nodeGroups.*.rollout.waitForJobs"}
+
 func TestEveryFieldOfTheSpecHasAnEdit(t *testing.T) {
 	t.Parallel()
 	r := &fieldRig{workerRig: &workerRig{NS: harness.Namespace(t), t: t}}
@@ -76,7 +79,7 @@ func TestEveryFieldOfTheSpecHasAnEdit(t *testing.T) {
 
 	fields := leavesOf(spec, "")
 	for _, field := range fields {
-		if !slices.Contains(needAStore, field) && !slices.ContainsFunc(edits, func(e fieldEdit) bool { return e.changes(field) }) {
+		if !slices.Contains(slices.Concat(needAStore, needSharing), field) && !slices.ContainsFunc(edits, func(e fieldEdit) bool { return e.changes(field) }) {
 			t.Errorf("no edit shows that spec.%s has an effect", field)
 		}
 	}
