@@ -48,13 +48,15 @@ func (p Pool) liveLabels() map[string]string {
 
 func isLabelValue(s string) bool { return s != "" && len(validation.IsValidLabelValue(s)) == 0 }
 
-// NodeTaints are the taints of the pool's nodes.
-func (p Pool) NodeTaints() []corev1.Taint {
+// NodeTaints are the taints that the pool gives a new node.
+func (p Pool) NodeTaints() []corev1.Taint { return p.taints(true) }
+
+func (p Pool) taints(withGPUTaint bool) []corev1.Taint {
 	var taints []corev1.Taint
 	for _, t := range p.Spec.Taints {
 		taints = append(taints, corev1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect})
 	}
-	if len(p.Spec.GPUs) > 0 && !slices.ContainsFunc(taints, func(t corev1.Taint) bool { return t.MatchTaint(&gpuTaint) }) {
+	if withGPUTaint && len(p.Spec.GPUs) > 0 && !slices.ContainsFunc(taints, func(t corev1.Taint) bool { return t.MatchTaint(&gpuTaint) }) {
 		taints = append(taints, gpuTaint)
 	}
 	return taints
@@ -67,9 +69,9 @@ type managedKeys struct {
 
 func taintID(t corev1.Taint) string { return t.Key + ":" + string(t.Effect) }
 
-func (p Pool) managedKeys(labels map[string]string) managedKeys {
+func managedKeysOf(labels map[string]string, taints []corev1.Taint) managedKeys {
 	c := managedKeys{Labels: slices.Sorted(maps.Keys(labels))}
-	for _, t := range p.NodeTaints() {
+	for _, t := range taints {
 		c.Taints = append(c.Taints, taintID(t))
 	}
 	slices.Sort(c.Taints)
@@ -92,6 +94,8 @@ func (p Pool) SyncNode(node *corev1.Node, registered string, host *corev1.Node) 
 	labels := inheritedLabels(node, had, host)
 	maps.Copy(labels, p.liveLabels())
 
+	// Only a node that started with the GPU taint has it: an upgrade of Skerry changes no running node.
+	taints := p.taints(slices.Contains(had.Taints, taintID(gpuTaint)))
 	synced := node.DeepCopy()
 	for _, key := range had.Labels {
 		delete(synced.Labels, key)
@@ -99,8 +103,8 @@ func (p Pool) SyncNode(node *corev1.Node, registered string, host *corev1.Node) 
 	for key, value := range labels {
 		metav1.SetMetaDataLabel(&synced.ObjectMeta, key, value)
 	}
-	synced.Spec.Taints = mergeTaints(synced.Spec.Taints, had.Taints, p.NodeTaints())
-	metav1.SetMetaDataAnnotation(&synced.ObjectMeta, annotationManagedKeys, p.managedKeys(labels).String())
+	synced.Spec.Taints = mergeTaints(synced.Spec.Taints, had.Taints, taints)
+	metav1.SetMetaDataAnnotation(&synced.ObjectMeta, annotationManagedKeys, managedKeysOf(labels, taints).String())
 	metav1.SetMetaDataAnnotation(&synced.ObjectMeta, kubevirt.AnnotationHostNamespace, p.Namespace)
 
 	if equality.Semantic.DeepEqual(node.ObjectMeta, synced.ObjectMeta) && equality.Semantic.DeepEqual(node.Spec, synced.Spec) {

@@ -91,7 +91,7 @@ func (p Pool) Worker(serial int, record rollout.Record) kubevirt.Worker {
 		},
 		HostSelector: p.Spec.HostSelector,
 		Record:       record,
-		Registers:    p.managedKeys(p.liveLabels()).String(),
+		Registers:    managedKeysOf(p.liveLabels(), p.NodeTaints()).String(),
 	}
 	if isLabelValue(p.Group) {
 		w.Labels[names.LabelNodeGroup] = p.Group
