@@ -1,6 +1,5 @@
 version: "2"
 run:
-  timeout: 20m
   build-tags: [image, install, real, realcharts, restore]
 linters:
   default: standard
