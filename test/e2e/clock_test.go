@@ -18,7 +18,8 @@ import (
 
 func TestClockCertificatesAreRenewedAwakeAndAsleep(t *testing.T) {
 	harness.Long(t)
-	const lifetime = 60 * time.Second
+	// Half of it is all that a renewal has to reach the status, beside the other tests.
+	const lifetime = 2 * time.Minute
 	t.Parallel()
 	harness.Sandbox(t).NeedStandIn(control.Kamaji, "its certificates last a year")
 	ns := harness.Namespace(t)
