@@ -21,6 +21,7 @@ import (
 )
 
 // notesReader prints the web server's page, once its name resolves and it answers.
+// A try outlasts the 5 s after which the resolver repeats a lost query.
 const notesReader = `
 apiVersion: v1
 kind: Pod
@@ -31,7 +32,7 @@ spec:
   containers:
     - name: main
       image: ` + harness.Busybox + `
-      command: [sh, -c, 'for try in $(seq 300); do timeout 3 wget -qO- http://notes 2>/dev/null && exit; sleep 1; done; timeout 3 wget -qO- http://notes']`
+      command: [sh, -c, 'for try in $(seq 300); do timeout 15 wget -qO- http://notes 2>/dev/null && exit; sleep 1; done; timeout 15 wget -qO- http://notes']`
 
 // This is the tour of `make demo`, less its GPU job.
 func TestPodsFindEachOtherAreMeasuredAndKeepTheirFiles(t *testing.T) {
@@ -41,6 +42,7 @@ func TestPodsFindEachOtherAreMeasuredAndKeepTheirFiles(t *testing.T) {
 	ns.RealMachines()
 	r := newWorkerRig(t, ns, "nodeGroups: {workers: {minReplicas: 1, maxReplicas: 1}, data: {minReplicas: 1, maxReplicas: 1}}")
 	worker, first := r.settle("workers", 1)[0], r.settle("data", 1)[0]
+	r.tenant.ReportPodsOnFailure(t)
 	app, err := os.ReadFile(harness.Source("hack", "demo-app.yaml"))
 	must.Succeed(t, err)
 	createAll(t, r.tenant, string(app))
@@ -102,13 +104,8 @@ func readNotes(t *testing.T, tenant *harness.API, name string, nodes ...string) 
 		if err := tenant.Get(t.Context(), client.ObjectKey{Namespace: "default", Name: name}, pod); err != nil || pod.Status.Phase == corev1.PodSucceeded {
 			return err
 		}
-		var all corev1.PodList
-		if pod.Status.Phase == corev1.PodFailed && tenant.List(t.Context(), &all) == nil {
-			for _, p := range all.Items {
-				t.Logf("%s on %s, at %s: %s %s %+v", p.Name, p.Spec.NodeName, p.Status.PodIP, p.Status.Phase, p.Status.Message, p.Status.ContainerStatuses)
-			}
-			log, _ := podLog(t, tenant, name)
-			t.Fatalf("%s has failed: %s", name, log)
+		if pod.Status.Phase == corev1.PodFailed {
+			t.Fatalf("%s has failed", name)
 		}
 		return fmt.Errorf("it is %s", pod.Status.Phase)
 	})

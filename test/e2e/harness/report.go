@@ -2,9 +2,11 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -49,6 +51,29 @@ func (ns *NS) reportFailure() {
 		fmt.Fprintf(report, "The logs are in %s.", sandbox.Dir.Logs())
 	}
 	ns.t.Logf("namespace %s holds:\n%s", ns.Name, report)
+}
+
+// ReportPodsOnFailure logs a cluster's pods and warnings if the test fails.
+func (a *API) ReportPodsOnFailure(t testing.TB) {
+	t.Cleanup(func() {
+		if !t.Failed() {
+			return
+		}
+		ctx, report := context.Background(), &strings.Builder{}
+		pods, events := corev1.PodList{}, corev1.EventList{}
+		err := errors.Join(a.List(ctx, &pods), a.List(ctx, &events, client.MatchingFields{"type": corev1.EventTypeWarning}))
+		for _, pod := range pods.Items {
+			fmt.Fprintf(report, "%s on %s, at %s: %s\n", pod.Name, pod.Spec.NodeName, pod.Status.PodIP, pod.Status.Phase)
+			for _, c := range pod.Status.ContainerStatuses {
+				log, _ := a.Clientset.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{Container: c.Name, TailLines: new(int64(5))}).DoRaw(ctx)
+				fmt.Fprintf(report, "  %s, ready %t after %d restarts:\n%s", c.Name, c.Ready, c.RestartCount, log)
+			}
+		}
+		for _, event := range events.Items {
+			fmt.Fprintf(report, "warning of %s/%s: %s\n", event.InvolvedObject.Kind, event.InvolvedObject.Name, event.Message)
+		}
+		t.Logf("the cluster holds (%v):\n%s", err, report)
+	})
 }
 
 // Objects returns everything in the namespace but events, by kind and name.

@@ -13,9 +13,10 @@ ip link add overlay address "$(mac "$NODE_IP")" up type vxlan id 1 dstport "$TUN
 unmasked="POSTROUTING -t nat -s $POD_CIDR -d $POD_CIDR -m mark ! --mark 0x4000/0x4000 -j ACCEPT"
 iptables -C $unmasked 2>/dev/null || iptables -I $unmasked
 
-# A watch ends whenever the API server restarts.
+# Each new watch lists every node again, which repairs a command that failed.
+set +e
 while :; do
-	kubectl get nodes --watch -o jsonpath='{.spec.podCIDR} {.status.addresses[?(@.type=="InternalIP")].address}{"\n"}' |
+	timeout 60 kubectl get nodes --watch -o jsonpath='{.spec.podCIDR} {.status.addresses[?(@.type=="InternalIP")].address}{"\n"}' |
 		while read -r pods node; do
 			gateway=${pods%/*}
 			if [ "$node" = "$NODE_IP" ]; then
