@@ -3,10 +3,12 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/google/go-containerregistry/pkg/v1/remote"
@@ -36,14 +38,25 @@ func TestKueueAdmitsCompetingGangsOneAfterTheOther(t *testing.T) {
 		return o.(*corev1.Pod).Status.Phase != corev1.PodSucceeded
 	})
 	var jobs []*unstructured.Unstructured
-	for _, name := range []string{"first", "second"} {
+	for _, name := range []string{"red", "blue"} {
 		jobs = append(jobs, a.submit(fmt.Sprintf(`{apiVersion: batch/v1, kind: Job, metadata: {name: %s, labels: {kueue.x-k8s.io/queue-name: gpus}},
   spec: {parallelism: 2, completions: 2, template: {metadata: {labels: {app: %[1]s}}, spec: {restartPolicy: Never,
     containers: [{name: main, image: %q, command: [sleep, "15"], resources: {limits: {nvidia.com/gpu: 1}}}]}}}}`, name, harness.Busybox)))
 	}
-	a.awaitRunning("first", 2)
+	// Kueue orders its queue by the second, so either gang may be first.
+	var pods corev1.PodList
+	harness.Eventually(t, "a gang to be admitted", func() error {
+		if err := a.tenant.List(t.Context(), &pods, client.InNamespace(metav1.NamespaceDefault)); err != nil || len(pods.Items) > 0 {
+			return err
+		}
+		return errors.New("there is no pod")
+	})
+	if pods.Items[0].Labels["app"] != jobs[0].GetName() {
+		slices.Reverse(jobs)
+	}
+	a.awaitRunning(jobs[0].GetName(), 2)
 	a.awaitCondition(jobs[1], "Suspended", metav1.ConditionTrue, "")
-	a.awaitRunning("second", 2)
+	a.awaitRunning(jobs[1].GetName(), 2)
 	for _, job := range jobs {
 		a.awaitCondition(job, "Complete", metav1.ConditionTrue, "")
 	}
