@@ -29,11 +29,11 @@ func BenchmarkScaleUp(b *testing.B) {
 	r := newRig(b)
 	p := r.startProvider(b)
 	r.addHostileClusters(b)
-	sample := func(b *testing.B) {
+	sample := func(b *testing.B, cluster string) {
 		var took []time.Duration
 		began, used := time.Now(), p.cpu(b)
 		for range 21 {
-			took = append(took, r.scaleUp(b, victim))
+			took = append(took, r.scaleUp(b, cluster))
 		}
 		slices.Sort(took)
 		b.ReportMetric(0, "ns/op")
@@ -42,7 +42,9 @@ func BenchmarkScaleUp(b *testing.B) {
 		b.ReportMetric(100*(p.cpu(b)-used).Seconds()/time.Since(began).Seconds(), "%core")
 		b.ReportMetric(p.memory(b, "VmHWM"), "peak-MiB")
 	}
-	b.Run("alone", sample)
+	b.Run("alone", func(b *testing.B) { sample(b, victim) })
+	r.addGPUTeam(b)
+	b.Run("with_a_free_GPU", func(b *testing.B) { sample(b, gpuTeam) })
 	r.turnHostile(b)
 	// Each of these waits for the API that hangs, and they outnumber the workers.
 	for i := range 32 {
@@ -50,7 +52,7 @@ func BenchmarkScaleUp(b *testing.B) {
 		r.create(b, infra.NodePoolKind, "hangs", name, fmt.Sprintf(poolSpec, 1))
 		r.create(b, infra.AddonKind, "hangs", name, fmt.Sprintf(addonSpec, name, "hangs"))
 	}
-	b.Run("beside_hostile_tenants", sample)
+	b.Run("beside_hostile_tenants", func(b *testing.B) { sample(b, victim) })
 	p.saveProfile(b, "hostile-heap", "heap")
 	p.saveProfile(b, "hostile-cpu", "profile?seconds=15")
 }

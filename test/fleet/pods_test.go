@@ -33,6 +33,9 @@ func pendingPod(cluster, name, cpu string) *corev1.Pod {
 // addPendingPod plays the scheduler, and returns the moment before its verdict.
 func (r *rig) addPendingPod(t testing.TB, cluster, name string) time.Time {
 	pod := pendingPod(cluster, name, "1500m")
+	if cluster == gpuTeam {
+		pod.Spec.Containers[0].Resources.Limits = corev1.ResourceList{gpuResource: resource.MustParse("1")}
+	}
 	verdict := pod.Status
 	must.Succeed(t, r.tenants.Create(t.Context(), pod))
 	pod.Status.Conditions = verdict.Conditions

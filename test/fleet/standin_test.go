@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -85,6 +86,9 @@ func (r *rig) boot(ctx context.Context, request reconcile.Request) (reconcile.Re
 func nodeOf(vm *virtv1.VirtualMachine) *corev1.Node {
 	size := kubevirt.Footprint(vm)
 	room := cloudinit.Allocatable(*size.Cpu(), *size.Memory(), *size.StorageEphemeral())
+	if gpus := len(vm.Spec.Template.Spec.Domain.Devices.GPUs); gpus > 0 {
+		room[gpuResource] = *resource.NewQuantity(int64(gpus), resource.DecimalSI)
+	}
 	node := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: vm.Name, Labels: map[string]string{labelTenant: vm.Namespace, corev1.LabelHostname: vm.Name}},
 		Spec:       corev1.NodeSpec{ProviderID: cloudinit.ProviderID(vm.Name)},
