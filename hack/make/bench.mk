@@ -9,7 +9,7 @@ REST ?= 5m
 LONG_TEST := SKERRY_NO_BUILD=1 go test -vet=off -ldflags '-s -w' -count 1 -timeout 2h -v
 BENCH := $(LONG_TEST) -run '^$$'
 
-test-faults: build ## Break the sandbox FAULTS times while clusters are created, changed and deleted.
+test-faults: fetch ## Break the sandbox FAULTS times while clusters are created, changed and deleted.
 	$(LONG_TEST) ./test/faults -faults $(FAULTS) -seed $(SEED)
 
 bench: bench-planner bench-scale-up bench-fleet bench-sandbox bench-function bench-backup bench-sharing ## Measure everything in docs/performance.md.
