@@ -37,39 +37,53 @@ type nodePlugin struct {
 	csi.UnimplementedNodeServer
 	registration.UnimplementedRegistrationServer
 	Volumes
-	pid int
+	pid     int
+	refused func()
 }
 
 // serveVolumes offers the plugin to the kubelet of a running guest, until ctx ends.
+// A kubelet that has no Node yet refuses it, and an older one asks again only at a new socket.
+// On a real node, node-driver-registrar makes that one by exiting.
 func serveVolumes(ctx context.Context, volumes Volumes, pid int) {
-	root := fmt.Sprintf("/proc/%d/root", pid)
-	socket := root + "/var/lib/kubelet/plugins_registry/" + CSIDriver + ".sock"
-	var listener *net.UnixListener
-	if wait.PollUntilContextCancel(ctx, 500*time.Millisecond, true, func(context.Context) (bool, error) {
-		// Until the guest has changed to its own root, that path leads to this machine's.
-		_, err := os.Stat(root + "/etc/sandbox/init.sh")
-		if err == nil {
-			_ = os.Remove(socket) // An earlier boot may have left one.
-			listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: socket})
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		listener, err := listenInGuest(pid)
+		if err != nil {
+			return // The kubelet has not made its folders yet.
 		}
-		return err == nil, nil
-	}) != nil {
-		return
+		ctx, refused := context.WithCancel(ctx)
+		defer refused()
+		plugin, server := &nodePlugin{Volumes: volumes, pid: pid, refused: refused}, grpc.NewServer()
+		csi.RegisterNodeServer(server, plugin)
+		registration.RegisterRegistrationServer(server, plugin)
+		context.AfterFunc(ctx, server.Stop)
+		_ = server.Serve(listener) // A kubelet reports a plugin that is gone.
+	}, 500*time.Millisecond)
+}
+
+func listenInGuest(pid int) (net.Listener, error) {
+	root := fmt.Sprintf("/proc/%d/root", pid)
+	// Until the guest has changed to its own root, that path leads to this machine's.
+	if _, err := os.Stat(root + "/etc/sandbox/init.sh"); err != nil {
+		return nil, err
+	}
+	socket := root + "/var/lib/kubelet/plugins_registry/" + CSIDriver + ".sock"
+	_ = os.Remove(socket) // An earlier boot or try may have left one.
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket})
+	if err != nil {
+		return nil, err
 	}
 	listener.SetUnlinkOnClose(false)
-
-	plugin, server := &nodePlugin{Volumes: volumes, pid: pid}, grpc.NewServer()
-	csi.RegisterNodeServer(server, plugin)
-	registration.RegisterRegistrationServer(server, plugin)
-	context.AfterFunc(ctx, server.Stop)
-	_ = server.Serve(listener) // A kubelet reports a plugin that is gone.
+	return listener, nil
 }
 
 func (*nodePlugin) GetInfo(context.Context, *registration.InfoRequest) (*registration.PluginInfo, error) {
 	return &registration.PluginInfo{Type: registration.CSIPlugin, Name: CSIDriver, SupportedVersions: []string{"1.0.0"}}, nil
 }
 
-func (*nodePlugin) NotifyRegistrationStatus(context.Context, *registration.RegistrationStatus) (*registration.RegistrationStatusResponse, error) {
+func (p *nodePlugin) NotifyRegistrationStatus(_ context.Context, r *registration.RegistrationStatus) (*registration.RegistrationStatusResponse, error) {
+	if !r.GetPluginRegistered() {
+		p.refused()
+	}
 	return &registration.RegistrationStatusResponse{}, nil
 }
 
