@@ -21,7 +21,6 @@ import (
 )
 
 // notesReader prints the web server's page, once its name resolves and it answers.
-// A try outlasts the 5 s after which the resolver repeats a lost query.
 const notesReader = `
 apiVersion: v1
 kind: Pod
@@ -32,7 +31,7 @@ spec:
   containers:
     - name: main
       image: ` + harness.Busybox + `
-      command: [sh, -c, 'for try in $(seq 300); do timeout 15 wget -qO- http://notes 2>/dev/null && exit; sleep 1; done; timeout 15 wget -qO- http://notes']`
+      command: [sh, -c, 'for try in $(seq 300); do timeout 3 wget -qO- http://notes 2>/dev/null && exit; sleep 1; done; timeout 3 wget -qO- http://notes']`
 
 // This is the tour of `make demo`, less its GPU job.
 func TestPodsFindEachOtherAreMeasuredAndKeepTheirFiles(t *testing.T) {
