@@ -19,6 +19,10 @@ type model struct {
 	nodes    []*node
 	journal  []move
 
+	// staleNodes is true if a pod is on a node that the snapshot lacks. Pods are
+	// read after nodes, so one may have joined in between.
+	staleNodes bool
+
 	// cancelled is polled by the loops whose length a cluster's users decide.
 	cancelled func() bool
 }
@@ -55,8 +59,10 @@ func newModel(ctx context.Context, s Snapshot) *model {
 		byName[n.name] = n
 	}
 	for _, p := range m.residents(s.Workload.bound) {
-		// A starting node already carries all the daemons it will get.
-		if n := byName[p.node]; n != nil && (n.stage != starting || !p.daemon) {
+		switch n := byName[p.node]; {
+		case n == nil:
+			m.staleNodes = true
+		case n.stage != starting || !p.daemon: // A starting node already carries all the daemons it will get.
 			n.take(p)
 		}
 	}

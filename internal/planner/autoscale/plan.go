@@ -118,7 +118,7 @@ func (m *model) hopes() map[*group][]move {
 // abandoned counts a group's machines that have been trying to join for
 // longer than the idle time, and that no pod is waiting for.
 func (m *model) abandoned(g *group) int {
-	if g.BootingSince.IsZero() || m.now.Sub(g.BootingSince) < g.IdleTime {
+	if m.staleNodes || g.BootingSince.IsZero() || m.now.Sub(g.BootingSince) < g.IdleTime {
 		return 0
 	}
 	var count int

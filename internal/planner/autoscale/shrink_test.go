@@ -72,6 +72,8 @@ func TestIdleNodesAreRemovedInTime(t *testing.T) {
 			world{groups: []Group{gpu(sized(1))}, nodes: []Node{member(gpu(), "a", due, withoutGPUs)}}, []string{"a"}, nil},
 		"so does a machine that never joined": {
 			world{groups: []Group{gpu(sized(2), func(g *Group) { g.BootingSince = now.Add(-idleTime) })}, pods: pods(1, "train", oneGPU)}, nil, sizes{"gpu": 1}},
+		"but not one that joined and took the pod after the nodes were read": {
+			world{groups: []Group{gpu(sized(1), func(g *Group) { g.BootingSince = now.Add(-idleTime) })}, pods: pods(1, "train", oneGPU, on("new"))}, nil, sizes{"gpu": 1}},
 		"a group that is rolling is left alone": {
 			world{groups: []Group{small(sized(1))}, nodes: []Node{member(small(), "a", due), member(small(), "b", due)}}, nil, sizes{"small": 1}},
 		"nodes that are not ours are left alone": {
