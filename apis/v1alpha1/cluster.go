@@ -14,7 +14,7 @@ import (
 // +kubebuilder:printcolumn:name="NODES",type="string",JSONPath=".status.nodes"
 // +kubebuilder:printcolumn:name="GPUS",type="integer",JSONPath=".status.gpus"
 // +kubebuilder:printcolumn:name="PHASE",type="string",JSONPath=".status.phase"
-// +kubebuilder:printcolumn:name="MESSAGE",type="string",JSONPath=".status.message",priority=1
+// +kubebuilder:printcolumn:name="MESSAGE",type="string",JSONPath=".status.message"
 // +kubebuilder:validation:XValidation:rule="!has(self.spec.version) || !has(oldSelf.status) || !has(oldSelf.status.version) || (has(oldSelf.spec.version) && oldSelf.spec.version == self.spec.version) || self.spec.version >= oldSelf.status.version || oldSelf.status.version.startsWith(self.spec.version)",messageExpression="'spec.version is below the running ' + oldSelf.status.version + ': a cluster cannot be downgraded, so keep its minor or choose a higher one'"
 // +kubebuilder:validation:XValidation:rule="!self.metadata.name.contains('.')",message="metadata.name must be up to 63 lower-case letters, digits and dashes: replace its dots"
 type KubernetesCluster struct {
@@ -49,6 +49,10 @@ type KubernetesClusterSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self == '' || self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')",message="must be a lower-case host name with no scheme, port or wildcard, such as k8s.example.com"
 	// +optional
 	Host string `json:"host,omitempty"`
+
+	// Placement chooses among several hosts. It is read only at creation.
+	// +optional
+	Placement *Placement `json:"placement,omitempty"`
 
 	// ControlPlane sizes the API and says who may sign in.
 	// +kubebuilder:default={}
@@ -108,6 +112,15 @@ type KubernetesClusterSpec struct {
 	TargetNamespace string `json:"targetNamespace,omitempty"`
 }
 
+// Placement chooses a cluster's host.
+type Placement struct {
+	// HostSelector matches the labels of ClusterProviderConfigs. Of those that
+	// match, the host with the most free GPUs and room is chosen.
+	// +kubebuilder:validation:MinProperties=1
+	// +kubebuilder:validation:MaxProperties=16
+	HostSelector map[string]string `json:"hostSelector"`
+}
+
 // ControlPlane sizes a tenant's API and says who may sign in.
 type ControlPlane struct {
 	// Replicas is the number of API pods, not of etcd members.
@@ -145,6 +158,15 @@ type ControlPlane struct {
 	// clusters, and cannot be switched off again.
 	// +optional
 	EncryptSecrets *bool `json:"encryptSecrets,omitempty"`
+
+	// Audit has the API server log requests on the host, out of reach of the cluster's admins.
+	// +optional
+	Audit *infra.Audit `json:"audit,omitempty"`
+
+	// AdminKubeconfig publishes the long-lived admin kubeconfig in a Secret. It is
+	// true unless it is set to false.
+	// +optional
+	AdminKubeconfig *bool `json:"adminKubeconfig,omitempty"`
 }
 
 // Konnectivity is the tunnel from the API to the workers.

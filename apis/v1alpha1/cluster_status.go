@@ -31,6 +31,10 @@ const (
 	ClusterLost ClusterPhase = "Lost"
 )
 
+// TypeAvailable is a cluster's condition that is true while it serves, whether
+// or not its current spec is in force.
+const TypeAvailable = "Available"
+
 // BackendOVH is the backend of a cluster on OVHcloud's Managed Kubernetes.
 const BackendOVH = "OVHcloud"
 
@@ -40,6 +44,10 @@ type KubernetesClusterStatus struct {
 	// Hibernated, Restoring, Refused or Lost.
 	// +optional
 	Phase ClusterPhase `json:"phase,omitempty"`
+
+	// Reason is a code for what the message says, such as Capacity or Addon.
+	// +optional
+	Reason string `json:"reason,omitempty"`
 
 	// Message names the stage that the cluster waits at.
 	// +optional
@@ -56,6 +64,10 @@ type KubernetesClusterStatus struct {
 	// Backend is OVHcloud for a cluster that runs there, and otherwise empty.
 	// +optional
 	Backend string `json:"backend,omitempty"`
+
+	// HostName is the ClusterProviderConfig that spec.placement chose.
+	// +optional
+	HostName string `json:"hostName,omitempty"`
 
 	// Version is the release that the control plane runs.
 	// +kubebuilder:validation:MaxLength=32
@@ -124,6 +136,11 @@ type KubernetesClusterStatus struct {
 	// +listType=atomic
 	// +optional
 	Warnings []string `json:"warnings,omitempty"`
+
+	// WarningDetails are the same warnings, each with a reason code.
+	// +listType=atomic
+	// +optional
+	WarningDetails []infra.Warning `json:"warningDetails,omitempty"`
 }
 
 // Progress says whether a part has its current spec in force, or why not.

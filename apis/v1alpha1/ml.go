@@ -1,6 +1,10 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+)
 
 // A ClusterRef names a cluster as its team does.
 type ClusterRef struct {
@@ -67,6 +71,11 @@ type MLStatus struct {
 	// +listType=atomic
 	// +optional
 	Warnings []string `json:"warnings,omitempty"`
+
+	// WarningDetails are the same warnings, each with a reason code.
+	// +listType=atomic
+	// +optional
+	WarningDetails []infra.Warning `json:"warningDetails,omitempty"`
 }
 
 // MLComponentStatus is one component's row. It reads like a condition.

@@ -17,13 +17,14 @@ var GroupVersion = schema.GroupVersion{Group: "skerry.dev", Version: "v1alpha1"}
 
 // The kinds that the provider serves itself. The others are composite resources.
 const (
+	ClusterAccessKind  = "ClusterAccess"
 	ClusterBackupKind  = "ClusterBackup"
 	ClusterRestoreKind = "ClusterRestore"
 )
 
 // AddToScheme registers the kinds that the provider serves itself.
 func AddToScheme(s *runtime.Scheme) error {
-	s.AddKnownTypes(GroupVersion, &ClusterBackup{}, &ClusterBackupList{}, &ClusterRestore{}, &ClusterRestoreList{})
+	s.AddKnownTypes(GroupVersion, &ClusterAccess{}, &ClusterAccessList{}, &ClusterBackup{}, &ClusterBackupList{}, &ClusterRestore{}, &ClusterRestoreList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }

@@ -5,6 +5,8 @@ apiVersion: infra.m.skerry.dev/v1alpha1
 kind: ClusterProviderConfig
 metadata:
   name: second-host
+  # With labels, a cluster's spec.placement can select it.
+  labels: {region: north}
 spec:
   credentials:
     source: Secret

@@ -16,19 +16,19 @@ spec:
       database: mlflow
       userDatabase: mlflow_auth
       # A Secret in team-a with the keys username and password.
-      existingSecretName: mlflow-database
+      existingSecretName: team.mlflow-database
     externalS3:
       enabled: true
       host: s3.example.com
       bucket: experiments
-      existingSecretName: experiments-bucket
+      existingSecretName: team.experiments-bucket
   airFlow:
     enabled: true
     externalDatabase:
       enabled: true
       host: postgres.example.com
       database: airflow
-      existingSecretName: airflow-database
+      existingSecretName: team.airflow-database
     externalGit:
       enabled: true
       repo: https://git.example.com/team-a/dags.git

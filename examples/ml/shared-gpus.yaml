@@ -2,7 +2,7 @@
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: time-slicing
+  name: team.time-slicing
 data:
   any: |
     version: v1
@@ -18,4 +18,4 @@ metadata:
 spec:
   clusterRef: {name: research}
   nvidiaGpuOperator:
-    timeSlicing: {enabled: true, configRef: time-slicing}
+    timeSlicing: {enabled: true, configRef: team.time-slicing}

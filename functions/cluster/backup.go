@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 
 	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
 	"k8s.io/utils/ptr"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
-	"github.com/skerry-dev/skerry/functions/compose"
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/planner/maintenance"
 )
@@ -81,8 +79,4 @@ func (c *cluster) checkBackup() error {
 		}
 	}
 	return errors.Join(refusals...)
-}
-
-func (c *cluster) backedUp() []compose.Condition {
-	return slices.DeleteFunc(c.Observed(KeyControlPlane).Conditions(), func(c compose.Condition) bool { return c.Type != string(infra.TypeBackedUp) })
 }

@@ -44,12 +44,15 @@ type cluster struct {
 	adopts bool
 	// origin describes the backup that a new cluster is made from.
 	origin v1alpha1.BackedUpCluster
+	// hostName is the ClusterProviderConfig that the cluster is placed on, or "".
+	hostName string
 }
 
 // Compose turns a cluster into its managed resources and its status.
 func Compose(in *compose.Input) (compose.Outcome, error) {
 	c := &cluster{Input: in}
 	if err := errors.Join(
+		in.Follow(in.Observed(KeyControlPlane)),
 		in.Composite.Decode(&c.spec, "spec"),
 		in.Composite.Decode(&c.previous, "status"),
 		in.Observed(KeyControlPlane).Decode(&c.composed, "spec", "forProvider"),
@@ -69,24 +72,33 @@ func Compose(in *compose.Input) (compose.Outcome, error) {
 	}
 	for _, child := range children {
 		Mark(in, child, c.spec.DeletionProtection && child.Key == KeyControlPlane)
-		if token := in.Composite.Text("metadata", "annotations", infra.AnnotationStartAnew); token != "" && child.Key == KeyControlPlane {
+		if child.Key != KeyControlPlane {
+			continue
+		}
+		if token := in.Composite.Text("metadata", "annotations", infra.AnnotationStartAnew); token != "" {
 			child.Annotations[infra.AnnotationStartAnew] = token
+		}
+		if refusal != nil {
+			continue
+		}
+		if err := c.reportComposed(child); err != nil {
+			return compose.Outcome{}, err
 		}
 	}
 	status, ready, err := c.status(children, warnings, refusal)
-	return compose.Outcome{Children: children, Status: status, Ready: ready, Conditions: c.backedUp(), Refusal: refusal}, err
+	return compose.Outcome{Children: children, Status: status, Ready: ready, Conditions: c.conditions(status), Refusal: refusal}, err
 }
 
 // children returns all that the spec asks for, or why it cannot be served.
-func (c *cluster) children() (children []compose.Child, warnings []string, refusal error) {
-	originErr := c.readOrigin()
+func (c *cluster) children() (children []compose.Child, warnings []infra.Warning, refusal error) {
+	originErr, placeErr := c.readOrigin(), c.place()
 	version, err := c.version()
-	if err := errors.Join(CheckBackend(c.Input, "ControlPlane"), originErr, err, Check(&c.spec), c.checkBackup()); err != nil {
+	if err := errors.Join(CheckBackend(c.Input, "ControlPlane"), originErr, err, Check(&c.spec), c.checkBackup(), placeErr); err != nil {
 		return nil, nil, err
 	}
 
 	controlPlane := c.controlPlane(version.Patch)
-	children = append(children, c.Managed(KeyControlPlane, "ControlPlane", c.Owner.ControlPlane(), controlPlane))
+	children = append(children, c.ManagedOn(c.hostName, KeyControlPlane, "ControlPlane", c.Owner.ControlPlane(), controlPlane))
 	link := infra.ControlPlaneLink{ControlPlane: c.Owner.ControlPlane()}
 
 	var refusals []error
@@ -94,12 +106,12 @@ func (c *cluster) children() (children []compose.Child, warnings []string, refus
 		pool, err := c.nodePool(group, version)
 		refusals = append(refusals, err)
 		pool.ControlPlaneLink = link
-		child := c.Managed(KeyNodePool+group, "NodePool", c.Owner.NodePool(group), pool)
+		child := c.ManagedOn(c.hostName, KeyNodePool+group, "NodePool", c.Owner.NodePool(group), pool)
 		child.Labels[names.LabelNodeGroup] = group
 		children = append(children, child)
 	}
 	for _, model := range c.gpuModels() {
-		children = append(children, c.Managed(keyGPUDevice+model, "GPUDevice", c.Owner.GPUDevice(model), infra.GPUDeviceParameters{Model: model}))
+		children = append(children, c.ManagedOn(c.hostName, keyGPUDevice+model, "GPUDevice", c.Owner.GPUDevice(model), infra.GPUDeviceParameters{Model: model}))
 	}
 
 	// Charts follow the minor that runs, so they move with each step of an upgrade.
@@ -114,18 +126,9 @@ func (c *cluster) children() (children []compose.Child, warnings []string, refus
 	}, &c.Catalog.CatalogSpec)
 	for _, release := range plan.Releases {
 		release.Params.ControlPlaneLink = link
-		children = append(children, c.Managed(KeyAddon+release.Name, "Addon", c.Owner.Addon(release.Name), release.Params))
+		children = append(children, c.Stage(c.Managed(KeyAddon+release.Name, "Addon", c.Owner.Addon(release.Name), release.Params), release.Chart))
 	}
-	if warning := c.Catalog.DeprecationWarning(c.minor()); warning != "" {
-		plan.Warnings = append(plan.Warnings, warning)
-	}
-	if from := c.spec.RestoreFrom; from != nil && (controlPlane.RestoreFrom == nil || *from != *controlPlane.RestoreFrom) {
-		plan.Warnings = append(plan.Warnings, "spec.restoreFrom is read only at creation: to restore this cluster, create a ClusterRestore")
-	}
-	if warning := c.podRangeWarning(controlPlane.Network.PodCIDR); warning != "" {
-		plan.Warnings = append(plan.Warnings, warning)
-	}
-	return children, plan.Warnings, errors.Join(append(refusals, err)...)
+	return children, append(plan.Warnings, c.warnings(controlPlane)...), errors.Join(append(refusals, err)...)
 }
 
 // Mark says whose child this is, and whether it stands for a cluster that must

@@ -144,6 +144,7 @@ func TestARefusalLeavesWhatRunsUntouched(t *testing.T) {
 
 			w.Patch(w.Composite, "spec: "+patch)
 			w.Reconcile()
+			w.TakeRefusedMark()
 			if diff := cmp.Diff(composed, w.Desired); diff != "" {
 				t.Errorf("the children changed:\n%s", diff)
 			}

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/utils/ptr"
 
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
@@ -21,7 +23,8 @@ const cozystackGroup = "apps.cozystack.io"
 // keeps the minor that it was created with. Its ControlPlane and its status both
 // hold that, and a restore can lose either.
 func (c *cluster) minor() string {
-	return cmp.Or(c.spec.Version, catalog.Minor(c.composed.Version), catalog.Minor(c.previous.Version), catalog.Minor(c.origin.Version), c.Catalog.DefaultVersion)
+	chosen := cmp.Or(c.spec.Version, catalog.Minor(c.composed.Version), catalog.Minor(c.previous.Version), catalog.Minor(c.origin.Version), c.Catalog.DefaultVersion)
+	return max(chosen, c.Rollout.Minor)
 }
 
 // version returns the Catalog's entry for the cluster's minor.
@@ -32,7 +35,8 @@ func (c *cluster) version() (catalogv1.Version, error) {
 		return catalogv1.Version{}, fmt.Errorf(
 			"spec.version is below the running %s: a cluster cannot be downgraded, so keep its minor or choose a higher one", c.running.Version)
 	}
-	version, err := c.Catalog.Version(minor)
+	inUse := []string{catalog.Minor(c.composed.Version), catalog.Minor(c.previous.Version), catalog.Minor(c.origin.Version)}
+	version, err := c.Catalog.InUse(slices.Contains(inUse, minor)).Version(minor)
 	return version, at("spec.version", err)
 }
 
@@ -55,7 +59,8 @@ func (c *cluster) controlPlane(release string) infra.ControlPlaneParameters {
 		StorageClass:      c.spec.StorageClass,
 		VolumeRetention:   c.spec.VolumeRetention,
 		OIDC:              want.OIDC,
-		Maintenance:       c.spec.Maintenance,
+		Maintenance:       c.maintenance(),
+		Audit:             want.Audit,
 		Hibernation:       c.spec.Hibernation,
 		EncryptSecrets:    c.encryptSecrets(),
 		Backup:            c.backupPolicy(),
@@ -63,6 +68,9 @@ func (c *cluster) controlPlane(release string) infra.ControlPlaneParameters {
 	}
 	if c.Kind.Group == cozystackGroup {
 		p.KubeconfigSecrets = append(p.KubeconfigSecrets, infra.KubeconfigSecret{Name: c.Owner.Name + "-admin-kubeconfig", Key: "super-admin.conf"})
+	}
+	if !ptr.Deref(want.AdminKubeconfig, true) {
+		p.KubeconfigSecrets = nil
 	}
 	if ingress := c.spec.Addons.IngressNginx; ingress.Enabled && ingress.ExposeMethod != v1alpha1.ExposeLoadBalancer {
 		p.IngressHosts = ingress.Hosts

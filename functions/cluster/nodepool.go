@@ -15,11 +15,12 @@ import (
 func (c *cluster) nodePool(name string, version catalogv1.Version) (infra.NodePoolParameters, error) {
 	group, path := c.spec.NodeGroups[name], "spec.nodeGroups."+name
 
-	size, err := c.Catalog.Size(group.InstanceType, group.Resources)
+	hadType := c.Observed(KeyNodePool+name).Text("spec", "forProvider", "instanceType") == group.InstanceType
+	size, err := c.Catalog.InUse(hadType).Size(group.InstanceType, group.Resources)
 	refusals := []error{at(path+".instanceType", err)}
 	for i, gpu := range group.GPUs {
 		if slices.Index(group.GPUs, gpu) == i {
-			_, err := c.Catalog.GPU(gpu.Name)
+			_, err := c.Catalog.InUse(c.Observed(keyGPUDevice + gpu.Name).Exists()).GPU(gpu.Name)
 			refusals = append(refusals, at(fmt.Sprintf("%s.gpus[%d].name", path, i), err))
 		}
 	}
@@ -37,7 +38,7 @@ func (c *cluster) nodePool(name string, version catalogv1.Version) (infra.NodePo
 		Image:       c.Catalog.MirrorImage(version.Image),
 		Size:        size,
 		AwaitGPUs:   hasGPUs && c.spec.Addons.GPUOperator.Enabled,
-		Maintenance: c.spec.Maintenance,
+		Maintenance: c.maintenance(),
 	}, errors.Join(refusals...)
 }
 

@@ -18,7 +18,7 @@ func (c *cluster) nvLink() (disable bool, pending []string) {
 	models := slices.DeleteFunc(c.gpuModels(), func(model string) bool { return !charts.NeedsNVLinkOff(&c.Catalog.CatalogSpec, model) })
 	needed := len(models) > 0
 	added := slices.ContainsFunc(models, func(model string) bool { return !c.Observed(keyGPUDevice + model).Exists() })
-	refresh := c.spec.Maintenance.Refresh
+	refresh := c.maintenance().Refresh
 	refreshed := refresh != "" && refresh != c.composed.Maintenance.Refresh
 
 	current := charts.HasNVLinkOff(c.operatorDependsOn)

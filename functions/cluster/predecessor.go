@@ -9,6 +9,7 @@ import (
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
 	"github.com/skerry-dev/skerry/functions/compose"
+	"github.com/skerry-dev/skerry/internal/names"
 )
 
 const requiredPredecessor = "predecessor"
@@ -28,7 +29,7 @@ func (c *cluster) hasPredecessor() (bool, error) {
 		return false, nil
 	}
 	var meta metav1.ObjectMeta
-	c.adopts = true
+	c.adopts, c.hostName = true, found[0].Text("metadata", "annotations", names.AnnotationPlacedOn)
 	err := errors.Join(found[0].Decode(&meta, "metadata"), found[0].Decode(&c.composed, "spec", "forProvider"))
 	// One without an owner was orphaned, or restored from a backup of the host, and is adopted.
 	owner := metav1.GetControllerOf(&meta)
@@ -38,6 +39,7 @@ func (c *cluster) hasPredecessor() (bool, error) {
 func (c *cluster) waitForPredecessor() compose.Outcome {
 	r := &Report{}
 	r.Version, r.Network, r.FormerHosts = c.previous.Version, c.previous.Network, c.previous.FormerHosts
+	r.HostName = c.previous.HostName
 	r.ControlPlane = v1alpha1.Progress{Stage: compose.StageCreating, Message: "an earlier cluster of this name is being deleted"}
 	r.Infrastructure("control plane", r.ControlPlane)
 	return compose.Outcome{Children: c.Existing(), Status: r.Finish(c.Input, c.previous, nil)}

@@ -16,10 +16,13 @@ type Report struct {
 
 	// What holds the cluster up, likeliest cause first: nodes wait for the
 	// infrastructure and for a failed network addon, other addons for nodes.
-	infrastructure, failedAddons, nodeGroups, waitingAddons []string
+	infrastructure, failedAddons, nodeGroups, waitingAddons []obstacle
 
 	placeholders []string
 }
+
+// An obstacle is a stage, and the message that names it.
+type obstacle struct{ stage, message string }
 
 // Infrastructure notes a part that all others need.
 func (r *Report) Infrastructure(subject string, progress v1alpha1.Progress) {
@@ -51,7 +54,7 @@ func (r *Report) Addon(release string, progress v1alpha1.Progress, observed comp
 		r.placeholders = append(r.placeholders, release)
 	}
 	if len(addon.UnknownValues) > 0 {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("%s: the chart does not know these values, so Helm ignores them: %s",
+		r.WarningDetails = append(r.WarningDetails, infra.Warnf("UnknownValues", "%s: the chart does not know these values, so Helm ignores them: %s",
 			release, strings.Join(addon.UnknownValues, ", ")))
 	}
 	return nil
@@ -69,26 +72,27 @@ func (r *Report) Finish(in *compose.Input, previous v1alpha1.KubernetesClusterSt
 	}
 	s.Nodes = fmt.Sprintf("%d/%d", ready, desired)
 	if len(r.placeholders) > 0 {
-		s.Warnings = append(s.Warnings, "placeholder charts stand in for "+strings.Join(r.placeholders, ", "))
+		s.WarningDetails = append(s.WarningDetails, infra.Warnf("PlaceholderCharts", "placeholder charts stand in for %s", strings.Join(r.placeholders, ", ")))
 	}
+	s.Warnings = infra.Messages(s.WarningDetails)
 
 	obstacles := slices.Concat(r.infrastructure, r.failedAddons, r.nodeGroups, r.waitingAddons)
 	switch {
 	case refusal != nil:
-		s.Phase, s.Message = v1alpha1.ClusterRefused, refusal.Error()
+		s.Phase, s.Reason, s.Message = v1alpha1.ClusterRefused, string(v1alpha1.ClusterRefused), refusal.Error()
 	case len(obstacles) == 0:
 		s.Phase, s.Provisioned = v1alpha1.ClusterReady, true
 	case s.Provisioned:
-		s.Phase, s.Message = v1alpha1.ClusterUpdating, obstacles[0]
+		s.Phase, s.Reason, s.Message = v1alpha1.ClusterUpdating, obstacles[0].stage, obstacles[0].message
 	default:
-		s.Phase, s.Message = v1alpha1.ClusterProvisioning, obstacles[0]
+		s.Phase, s.Reason, s.Message = v1alpha1.ClusterProvisioning, obstacles[0].stage, obstacles[0].message
 	}
 	return s
 }
 
-func appendUnready(obstacles []string, subject string, progress v1alpha1.Progress) []string {
+func appendUnready(obstacles []obstacle, subject string, progress v1alpha1.Progress) []obstacle {
 	if progress.Ready {
 		return obstacles
 	}
-	return append(obstacles, strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", progress.Stage, subject, progress.Message), ": "))
+	return append(obstacles, obstacle{progress.Stage, strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", progress.Stage, subject, progress.Message), ": ")})
 }

@@ -17,10 +17,11 @@ import (
 // kamajiVersionRefusal is part of Kamaji's answer to a create or an update with a minor that is too new.
 const kamajiVersionRefusal = "version greater than the supported one"
 
-func (c *cluster) status(children []compose.Child, warnings []string, refusal error) (v1alpha1.KubernetesClusterStatus, bool, error) {
+func (c *cluster) status(children []compose.Child, warnings []infra.Warning, refusal error) (v1alpha1.KubernetesClusterStatus, bool, error) {
 	r := &Report{}
-	r.Warnings = warnings
+	r.WarningDetails, r.HostName = warnings, c.hostName
 	_, r.Pending = c.nvLink()
+	r.Pending = append(r.Pending, c.waiting(children)...)
 	r.Network, r.FormerHosts = cmp.Or(c.composed.Network, c.previous.Network), c.formerHosts()
 	var errs []error
 	for _, child := range children {
@@ -41,11 +42,11 @@ func (c *cluster) status(children []compose.Child, warnings []string, refusal er
 	case c.running.Restore != "":
 		status.Phase = v1alpha1.ClusterRestoring
 	case c.running.Lost != "":
-		status.Phase, status.Message = v1alpha1.ClusterLost, c.running.Lost
+		status.Phase, status.Reason, status.Message = v1alpha1.ClusterLost, string(v1alpha1.ClusterLost), c.running.Lost
 	case refusal != nil:
 	case c.running.Power == infra.PowerAsleep && status.ControlPlane.Ready:
 		// Asleep is what the spec asks for, whatever the addons still wait for.
-		status.Phase, status.Message = v1alpha1.ClusterHibernated, ""
+		status.Phase, status.Reason, status.Message = v1alpha1.ClusterHibernated, "", ""
 		return status, true, errors.Join(errs...)
 	case c.running.Power.Hibernating():
 		status.Phase = v1alpha1.ClusterHibernating
@@ -56,7 +57,7 @@ func (c *cluster) status(children []compose.Child, warnings []string, refusal er
 }
 
 func (c *cluster) upgrading() bool {
-	return c.running.Version != "" && catalog.Minor(c.running.Version) < c.spec.Version
+	return c.running.Version != "" && catalog.Minor(c.running.Version) < c.minor()
 }
 
 func (c *cluster) reportControlPlane(r *Report, progress v1alpha1.Progress, observed compose.Object) {
@@ -72,10 +73,10 @@ func (c *cluster) reportControlPlane(r *Report, progress v1alpha1.Progress, obse
 		r.KubeconfigSecret = secret
 	}
 	r.Pending = append(r.Pending, prefixed("control plane", c.running.Pending)...)
-	r.Warnings = append(r.Warnings, c.running.Warnings...)
+	r.WarningDetails = append(r.WarningDetails, c.running.WarningDetails...)
 	for _, condition := range observed.Conditions() {
 		if condition.Type == string(infra.TypeHostsOwned) && condition.Status == "False" {
-			r.Warnings = append(r.Warnings, condition.Message)
+			r.WarningDetails = append(r.WarningDetails, infra.Warnf("HostNameTaken", "%s", condition.Message))
 		}
 	}
 }
@@ -89,6 +90,10 @@ func (c *cluster) reportPool(r *Report, group string, progress v1alpha1.Progress
 	); err != nil {
 		return err
 	}
+	if pool.Autoscaling && c.previous.Provisioned && c.onlyResized(progress, observed) {
+		// The row still says what the new nodes wait for.
+		progress.Ready = true
+	}
 	r.NodeGroup(v1alpha1.NodeGroupStatus{
 		Name: group, Progress: progress,
 		DesiredNodes: pool.Desired, ReadyNodes: pool.Ready, UpToDateNodes: pool.UpToDate,
@@ -96,8 +101,17 @@ func (c *cluster) reportPool(r *Report, group string, progress v1alpha1.Progress
 	})
 	subject := "node group " + group
 	r.Pending = append(r.Pending, prefixed(subject, pool.Pending)...)
-	r.Warnings = append(r.Warnings, prefixed(subject, pool.Warnings)...)
+	for _, w := range pool.WarningDetails {
+		r.WarningDetails = append(r.WarningDetails, infra.Warnf(w.Reason, "%s: %s", subject, w.Message))
+	}
 	return nil
+}
+
+// onlyResized is true if a pool has the spec that was composed, and nothing but its
+// provider's own stage holds it up.
+func (c *cluster) onlyResized(progress v1alpha1.Progress, pool compose.Object) bool {
+	ready := pool.Condition("Ready")
+	return progress.Stage == ready.Reason && ready.ObservedGeneration == pool.Generation()
 }
 
 func prefixed(subject string, lines []string) []string {

@@ -112,7 +112,8 @@ func TestMoreNodesThanThePodRangeHoldsGetAWarning(t *testing.T) {
 func TestABrokenTunnelGivesOneWarning(t *testing.T) {
 	w := newWorld(t, "{}")
 	w.Converge()
-	w.Patch(w.Children[controlPlane], "status: {atProvider: {warnings: [no tunnel]}, conditions: [{type: Tunnel, status: 'False', reason: Broken, message: no tunnel}]}")
+	w.Patch(w.Children[controlPlane], `status: {atProvider: {warnings: [no tunnel], warningDetails: [{reason: TunnelBroken, message: no tunnel}]},
+  conditions: [{type: Tunnel, status: 'False', reason: Broken, message: no tunnel}]}`)
 	w.Reconcile()
 	w.Expect(w.Composite, "status.warnings", "[no tunnel]")
 }

@@ -15,7 +15,16 @@ import (
 const RequiredCatalog = "catalog"
 
 // A catalogCache keeps the last overlay, since every call brings the same Catalog.
-type catalogCache struct{ last atomic.Pointer[overlay] }
+type catalogCache struct {
+	last   atomic.Pointer[overlay]
+	staged atomic.Pointer[stagedOverlay]
+}
+
+// A stagedOverlay is a Catalog at a revision, whose name is a hash of its spec.
+type stagedOverlay struct {
+	latest, catalog *catalog.Catalog
+	revision        string
+}
 
 type overlay struct {
 	spec    *structpb.Value
@@ -45,4 +54,18 @@ func (c *catalogCache) of(in *Input) (*catalog.Catalog, error) {
 		c.last.Store(&overlay{spec, merged})
 	}
 	return merged, err
+}
+
+func (c *catalogCache) at(latest *catalog.Catalog, stored Object) (*catalog.Catalog, error) {
+	name := stored.Text("metadata", "name")
+	if last := c.staged.Load(); last != nil && last.latest == latest && last.revision == name {
+		return last.catalog, nil
+	}
+	revision := &catalogv1.CatalogRevision{}
+	if err := stored.Decode(&revision.Spec, "spec"); err != nil {
+		return nil, err
+	}
+	at := latest.At(revision)
+	c.staged.Store(&stagedOverlay{latest, at, name})
+	return at, nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"google.golang.org/protobuf/types/known/structpb"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -57,9 +58,22 @@ var secretKind = schema.GroupVersionKind{Version: "v1", Kind: "Secret"}
 // Managed returns one of Skerry's namespaced managed resources, such as a
 // "NodePool". It sets no management policy, so that an admin's stays in force.
 func (in *Input) Managed(key, kind, name string, forProvider any) Child {
-	child := in.NewChild(key, infra.GroupVersion.WithKind(kind), name, struct {
-		ForProvider any `json:"forProvider"`
-	}{forProvider})
+	return in.ManagedOn("", key, kind, name, forProvider)
+}
+
+// ManagedOn is Managed for the host of a ClusterProviderConfig, or with "" for the default host.
+func (in *Input) ManagedOn(host, key, kind, name string, forProvider any) Child {
+	spec := struct {
+		ForProvider any                           `json:"forProvider"`
+		Config      *xpv2.ProviderConfigReference `json:"providerConfigRef,omitempty"`
+	}{ForProvider: forProvider}
+	if host != "" {
+		spec.Config = &xpv2.ProviderConfigReference{Kind: "ClusterProviderConfig", Name: host}
+	}
+	child := in.NewChild(key, infra.GroupVersion.WithKind(kind), name, spec)
+	if host != "" {
+		child.Annotations[names.AnnotationPlacedOn] = host
+	}
 	child.Annotations[meta.AnnotationKeyExternalName] = name
 	return child
 }
@@ -123,7 +137,8 @@ func isOurLabel(key string) bool { return strings.HasPrefix(key, names.Prefix) }
 func isOurAnnotation(key string) bool {
 	return slices.Contains([]string{
 		annotationSpecHash, meta.AnnotationKeyExternalName, infra.AnnotationRoutedHosts, infra.AnnotationStartAnew,
-		names.AnnotationDeletionProtection, names.AnnotationTargetMinor,
+		names.AnnotationDeletionProtection, names.AnnotationTargetMinor, names.AnnotationPlacedOn,
+		names.AnnotationComposed, names.AnnotationRelease, names.AnnotationHeld,
 	}, key)
 }
 
@@ -143,7 +158,9 @@ func composedSpec(o Object) (json.RawMessage, error) {
 	spec := o.at("spec").GetStructValue().AsMap()
 	delete(spec, "managementPolicies")
 	if forProvider, ok := spec["forProvider"].(map[string]any); ok && o.Text("apiVersion") == infra.GroupVersion.String() {
-		delete(spec, "providerConfigRef")
+		if o.Text("metadata", "annotations", names.AnnotationPlacedOn) == "" {
+			delete(spec, "providerConfigRef")
+		}
 		if o.Text("kind") == "NodePool" {
 			delete(forProvider, "replicas")
 			delete(forProvider, "removeNodes")

@@ -14,6 +14,8 @@ import (
 	"github.com/crossplane/function-sdk-go/response"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
+
+	"github.com/skerry-dev/skerry/internal/names"
 )
 
 // TypeAccepted is a composite's condition that is false while its spec is refused.
@@ -71,6 +73,15 @@ func (f *Function) respond(req *fnv1.RunFunctionRequest) (*fnv1.RunFunctionRespo
 		return nil, err
 	}
 
+	if out.Refusal != nil && len(out.Children) > 0 {
+		// The provider sees only the children, and must not count on this cluster in a rollout.
+		out.Children[0].Annotations[names.AnnotationRefused] = "true"
+	}
+	if !out.Ready && out.Refusal == nil && in.readyButUnsynced() {
+		// Crossplane updates Ready only after it has written every child. So this once, it gets none to write.
+		out.Children = in.Existing()
+	}
+
 	ttl := unreadyTTL
 	if out.Ready {
 		ttl = readyTTL
@@ -81,9 +92,12 @@ func (f *Function) respond(req *fnv1.RunFunctionRequest) (*fnv1.RunFunctionRespo
 		return nil, err
 	}
 	for _, c := range out.Conditions {
-		set := response.ConditionFalse
-		if c.Status == "True" {
+		set := response.ConditionUnknown
+		switch c.Status {
+		case "True":
 			set = response.ConditionTrue
+		case "False":
+			set = response.ConditionFalse
 		}
 		set(rsp, c.Type, c.Reason).WithMessage(c.Message).TargetCompositeAndClaim()
 	}

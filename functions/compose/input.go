@@ -19,8 +19,9 @@ type Input struct {
 	// Owner is the object that the team wrote. Its namespace is the claim's,
 	// the composite's own or its spec.targetNamespace, in that order.
 	Owner names.Owner
-	// Catalog holds the site's choices. Calls share it, so it is only read.
+	// Catalog holds the site's choices, at the revision in force. Calls share it, so it is only read.
 	Catalog *catalog.Catalog
+	staging
 
 	request      *fnv1.RunFunctionRequest
 	requirements map[string]*fnv1.ResourceSelector
@@ -41,8 +42,11 @@ func newInput(req *fnv1.RunFunctionRequest, catalogs *catalogCache) (*Input, err
 	in.Owner = names.Owner{Kind: in.Kind.String(), Namespace: namespace, Name: name}
 
 	var err error
-	in.Catalog, err = catalogs.of(in)
-	return in, err
+	in.cache = catalogs
+	if in.latest, err = catalogs.of(in); err != nil {
+		return nil, err
+	}
+	return in, in.Follow(Object{})
 }
 
 // Require returns the resources that a selector matches. Where Crossplane has

@@ -57,6 +57,16 @@ func (o Object) Conditions() []Condition {
 	return conditions
 }
 
+// Condition returns the status condition of a type, or the zero one.
+func (o Object) Condition(conditionType string) Condition {
+	for _, c := range o.Conditions() {
+		if c.Type == conditionType {
+			return c
+		}
+	}
+	return Condition{}
+}
+
 func (o Object) at(path ...string) *structpb.Value {
 	if o.fields == nil {
 		return nil

@@ -40,7 +40,8 @@ func planInfrastructure(in *compose.Input, spec *v1alpha1.MLInfrastructureSpec, 
 
 	plan, err := stack.Infrastructure(spec, t.Target, cat)
 	if needed && !shared && !t.DisableNVLink {
-		plan.Warnings = append(plan.Warnings, "the cluster has GPUs that start CUDA only with NVLink off: set its addons.gpuOperator.enabled, which restarts every GPU pod")
+		plan.Warnings = append(plan.Warnings, infra.Warnf("NVLinkOn",
+			"the cluster has GPUs that start CUDA only with NVLink off: set its addons.gpuOperator.enabled, which restarts every GPU pod"))
 	}
 	return plan, err
 }

@@ -50,27 +50,27 @@ func Compose(in *compose.Input) (compose.Outcome, error) {
 	}
 
 	r := &report{in: in, absent: t.absent}
-	r.Warnings = plan.Warnings
+	r.WarningDetails = plan.Warnings
 	if refusal != nil {
 		return r.refused(refusal)
 	}
 	holder := &infra.AddonClaim{Name: claim, Holder: fmt.Sprintf("%s %s", in.Owner.Kind, path.Join(in.Owner.Namespace, in.Owner.Name))}
 	for _, c := range plan.Components {
-		r.component(c, addonsOf(in, c, t, holder))
+		r.component(c, addonsOf(in, c, plan.Charts, t, holder))
 		if c.Host != "" && strings.Contains(t.unrouted, c.Host) {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("%s is not routed: choose another mlBaseDomain (%s)", c.Name, t.unrouted))
+			r.WarningDetails = append(r.WarningDetails, infra.Warnf("HostNotRouted", "%s is not routed: choose another mlBaseDomain (%s)", c.Name, t.unrouted))
 		}
 	}
 	return r.outcome(nil)
 }
 
 // addonsOf returns a component's Addons. Their keys are component/release.
-func addonsOf(in *compose.Input, c stack.Component, t target, claim *infra.AddonClaim) []compose.Child {
+func addonsOf(in *compose.Input, c stack.Component, charts map[string]string, t target, claim *infra.AddonClaim) []compose.Child {
 	var children []compose.Child
 	for _, release := range c.Releases {
 		release.Claim = claim
 		t.aim(&release)
-		children = append(children, addon(in, c.Name+"/"+release.ReleaseName, release))
+		children = append(children, in.Stage(addon(in, c.Name+"/"+release.ReleaseName, release), charts[release.ReleaseName]))
 	}
 	if c.Host != "" && t.controlPlane != "" {
 		children[len(children)-1].Annotations[infra.AnnotationRoutedHosts] = c.Host

@@ -123,6 +123,7 @@ func TestARefusalLeavesWhatRuns(t *testing.T) {
 	w.Patch(w.Composite, "spec: {jupyterHub: {externalDatabase: {enabled: true, starVaultUserSecretPath: 'a/data/b#c', starVaultPassSecretPath: 'a/data/b#d'}}}")
 	w.Reconcile()
 	w.Expect(w.Composite, "status.phase", "Error")
+	w.TakeRefusedMark()
 	if !strings.Contains(w.Refusal, "is outside") || !reflect.DeepEqual(w.Desired, before) {
 		t.Errorf("the refusal is %q, and the Addons are %v", w.Refusal, w.Desired)
 	}

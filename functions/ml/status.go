@@ -3,7 +3,6 @@ package ml
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -80,7 +79,7 @@ func (r *report) release(child compose.Child) v1alpha1.MLComponentStatus {
 		r.placeholders = append(r.placeholders, release)
 	}
 	if len(addon.UnknownValues) > 0 {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("%s: the chart does not know these values, so Helm ignores them: %s",
+		r.WarningDetails = append(r.WarningDetails, infra.Warnf("UnknownValues", "%s: the chart does not know these values, so Helm ignores them: %s",
 			release, strings.Join(addon.UnknownValues, ", ")))
 	}
 
@@ -114,8 +113,9 @@ func (r *report) outcome(refusal error) (compose.Outcome, error) {
 	s := r.MLStatus
 	s.ObservedGeneration = r.in.Composite.Generation()
 	if len(r.placeholders) > 0 {
-		s.Warnings = append(s.Warnings, "placeholder charts stand in for "+strings.Join(r.placeholders, ", "))
+		s.WarningDetails = append(s.WarningDetails, infra.Warnf("PlaceholderCharts", "placeholder charts stand in for %s", strings.Join(r.placeholders, ", ")))
 	}
+	s.Warnings = infra.Messages(s.WarningDetails)
 	if refusal != nil {
 		s.Phase, s.Message = v1alpha1.MLError, refusal.Error()
 	} else {

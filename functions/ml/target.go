@@ -97,7 +97,7 @@ func findTarget(in *compose.Input, ref *v1alpha1.ClusterRef) (target, error) {
 		t.absent = fmt.Sprintf("there is no cluster %s in namespace %s", ref.Name, namespace)
 		return t, nil
 	case 1:
-		err := t.describe(found[0], pools)
+		err := errors.Join(t.describe(found[0], pools), in.Follow(found[0]))
 		return t, err
 	default:
 		return t, fmt.Errorf("clusterRef: %d clusters in namespace %s are named %s: choose one with clusterRef.kind", len(found), namespace, ref.Name)

@@ -31,7 +31,7 @@ func (h *hosted) minor() (string, error) {
 	if running := h.runningMinor(); minor < running {
 		return minor, fmt.Errorf("spec.version is below the running %s: a cluster cannot be downgraded, so keep its minor or choose a higher one", running)
 	}
-	if _, err := h.Catalog.Version(minor); err != nil {
+	if _, err := h.Catalog.InUse(minor == h.Observed(cluster.KeyControlPlane).Text("metadata", "annotations", names.AnnotationTargetMinor)).Version(minor); err != nil {
 		return minor, fmt.Errorf("spec.version: %w", err)
 	}
 	return minor, nil

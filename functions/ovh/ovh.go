@@ -36,7 +36,7 @@ type hosted struct {
 	spec     v1alpha1.KubernetesClusterSpec
 	previous v1alpha1.KubernetesClusterStatus
 	site     catalogv1.OVH
-	warnings []string
+	warnings []infra.Warning
 }
 
 // Compose turns a cluster into provider-ovh's resources, Addons and its status.
@@ -54,7 +54,11 @@ func Compose(in *compose.Input) (compose.Outcome, error) {
 		cluster.Mark(in, child, h.spec.DeletionProtection && strings.HasPrefix(child.Key, cluster.KeyAddon))
 	}
 	status, err := h.status(children, refusal)
-	return compose.Outcome{Children: children, Status: status, Ready: status.Phase == v1alpha1.ClusterReady, Refusal: refusal}, err
+	serving := h.Observed(cluster.KeyControlPlane).Condition("Ready").Status == "True"
+	return compose.Outcome{
+		Children: children, Status: status, Ready: status.Phase == v1alpha1.ClusterReady, Refusal: refusal,
+		Conditions: []compose.Condition{cluster.Available(&h.spec, status, serving)},
+	}, err
 }
 
 func (h *hosted) children() ([]compose.Child, error) {
@@ -90,13 +94,13 @@ func (h *hosted) addons(minor string) ([]compose.Child, error) {
 	}, &h.Catalog.CatalogSpec)
 	h.warnings = append(h.warnings, plan.Warnings...)
 	if warning := h.Catalog.DeprecationWarning(minor); warning != "" {
-		h.warnings = append(h.warnings, warning)
+		h.warnings = append(h.warnings, infra.Warnf("VersionDeprecated", "%s", warning))
 	}
 
 	var children []compose.Child
 	for _, release := range plan.Releases {
 		release.Params.KubeconfigSecretRef = &infra.AddonSecretKey{Name: h.Owner.OVHConnection(), Key: names.OVHConnectionKey}
-		children = append(children, h.Managed(cluster.KeyAddon+release.Name, "Addon", h.Owner.Addon(release.Name), release.Params))
+		children = append(children, h.Stage(h.Managed(cluster.KeyAddon+release.Name, "Addon", h.Owner.Addon(release.Name), release.Params), release.Chart))
 	}
 	return children, err
 }
@@ -108,7 +112,7 @@ func (h *hosted) kubeconfig() []compose.Child {
 	if !own.Exists() && len(h.Require(keyKubeconfig, &fnv1.ResourceSelector{
 		ApiVersion: "v1", Kind: "Secret", Namespace: &h.Owner.Namespace, Match: &fnv1.ResourceSelector_MatchName{MatchName: name},
 	})) > 0 {
-		h.warnings = append(h.warnings, "the Secret "+name+" has another owner, so the kubeconfig is only in "+h.Owner.OVHConnection())
+		h.warnings = append(h.warnings, infra.Warnf("KubeconfigNameTaken", "the Secret %s has another owner, so the kubeconfig is only in %s", name, h.Owner.OVHConnection()))
 		return nil
 	}
 	kubeconfig := h.ConnectionDetail(cluster.KeyControlPlane, names.OVHConnectionKey)

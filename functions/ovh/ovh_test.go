@@ -98,6 +98,7 @@ func TestWhatOVHcloudCannotHonourIsRefusedByName(t *testing.T) {
 		if w.Ready || !strings.Contains(w.Refusal, field) {
 			t.Errorf("%s: ready %t with the refusal %q", field, w.Ready, w.Refusal)
 		}
+		w.TakeRefusedMark()
 		if diff := cmp.Diff(before, w.Desired); diff != "" {
 			t.Errorf("%s: the children changed:\n%s", field, diff)
 		}

@@ -14,7 +14,7 @@ import (
 
 func (h *hosted) status(children []compose.Child, refusal error) (v1alpha1.KubernetesClusterStatus, error) {
 	r := &cluster.Report{}
-	r.Backend, r.Warnings = v1alpha1.BackendOVH, h.warnings
+	r.Backend, r.WarningDetails = v1alpha1.BackendOVH, h.warnings
 	upgrading := false
 	var errs []error
 	for _, child := range children {

@@ -18,6 +18,8 @@ import (
 // A Catalog is the choices in force.
 type Catalog struct {
 	v1alpha1.CatalogSpec
+
+	withWithdrawn bool
 }
 
 // Overlay lays an admin's choices over the defaults.

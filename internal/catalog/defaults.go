@@ -13,7 +13,7 @@ import (
 
 // Defaults returns the choices that hold where the admin makes none.
 func Defaults() *Catalog {
-	return &Catalog{withAddonDefaults(v1alpha1.CatalogSpec{
+	return &Catalog{CatalogSpec: withAddonDefaults(v1alpha1.CatalogSpec{
 		DefaultVersion: "v1.36",
 		Versions:       versions(),
 		InstanceTypes:  instanceTypes(),

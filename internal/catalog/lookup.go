@@ -9,24 +9,34 @@ import (
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 )
 
+// InUse returns the Catalog for a lookup of something that may be in use already.
+// If it is, a disabled entry is found too: withdrawing one stops only new uses.
+func (c *Catalog) InUse(already bool) *Catalog {
+	view := *c
+	view.withWithdrawn = already
+	return &view
+}
+
+func (c *Catalog) offers(disabled bool) bool { return !disabled || c.withWithdrawn }
+
 // Version returns what a minor, such as v1.34, stands for.
 func (c *Catalog) Version(minor string) (v1alpha1.Version, error) {
 	return lookUp("version", minor, c.Versions, func(v v1alpha1.Version) bool {
-		return !v.Disabled && v.Patch != "" && v.Image != ""
+		return c.offers(v.Disabled) && v.Patch != "" && v.Image != ""
 	})
 }
 
 // GPU returns a GPU model.
 func (c *Catalog) GPU(name string) (v1alpha1.GPUModel, error) {
 	return lookUp("GPU", name, c.GPUs, func(m v1alpha1.GPUModel) bool {
-		return !m.Disabled && (m.PCIVendorSelector != "" || m.MDevNameSelector != "")
+		return c.offers(m.Disabled) && (m.PCIVendorSelector != "" || m.MDevNameSelector != "")
 	})
 }
 
 // Size returns an instance type's size, with the overrides that are set.
 func (c *Catalog) Size(instanceType string, overrides infra.Resources) (infra.Size, error) {
 	t, err := lookUp("instance type", instanceType, c.InstanceTypes, func(t v1alpha1.InstanceType) bool {
-		return !t.Disabled && t.CPU != nil && t.Memory != nil
+		return c.offers(t.Disabled) && t.CPU != nil && t.Memory != nil
 	})
 	if err != nil {
 		return infra.Size{}, err

@@ -1,13 +1,6 @@
 package catalog
 
 import (
-	"fmt"
-	"maps"
-	"slices"
-	"time"
-
-	"k8s.io/utils/ptr"
-
 	"github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/version"
 )
@@ -42,37 +35,3 @@ func versions() map[string]v1alpha1.Version {
 
 // NodeImage returns the name of Skerry's own node image of a Kubernetes release.
 func NodeImage(registry, release string) string { return registry + "/node:" + release }
-
-// DeprecationWarning returns the warning for clusters of a deprecated minor, or "".
-// It holds on any date, so a function can give it without a clock.
-func (c *Catalog) DeprecationWarning(minor string) string {
-	v := c.Versions[minor]
-	switch {
-	case !ptr.Deref(v.Deprecated, false):
-		return ""
-	case v.Expires == "":
-		return fmt.Sprintf("Kubernetes %s is deprecated: %s", minor, c.upgradeAdvice(minor))
-	default:
-		return fmt.Sprintf("Kubernetes %s is deprecated (end of life: %s): %s", minor, v.Expires, c.upgradeAdvice(minor))
-	}
-}
-
-// ExpiryWarning returns the warning for clusters of a minor that is past its end
-// of life, or "". A deprecated minor already has one.
-func (c *Catalog) ExpiryWarning(minor string, now time.Time) string {
-	v := c.Versions[minor]
-	// Dates of this form sort as text.
-	if v.Expires == "" || now.UTC().Format(time.DateOnly) <= v.Expires || ptr.Deref(v.Deprecated, false) {
-		return ""
-	}
-	return fmt.Sprintf("Kubernetes %s reached its end of life on %s: %s", minor, v.Expires, c.upgradeAdvice(minor))
-}
-
-func (c *Catalog) upgradeAdvice(from string) string {
-	for _, minor := range slices.Sorted(maps.Keys(c.Versions)) {
-		if v, err := c.Version(minor); err == nil && minor > from && !ptr.Deref(v.Deprecated, false) {
-			return "set spec.version to " + minor + " or later"
-		}
-	}
-	return "ask the platform's admin for a newer version"
-}

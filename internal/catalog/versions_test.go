@@ -12,7 +12,15 @@ func TestAnOldMinorHasOneWarning(t *testing.T) {
 		now         time.Time
 		want        string
 	}{
-		"supported to its last day": {minor: "v1.36", now: lastDay},
+		"supported for long": {minor: "v1.36", now: lastDay.AddDate(0, 0, -60)},
+		"on its last day": {
+			minor: "v1.36", now: lastDay,
+			want: "Kubernetes v1.36 reaches its end of life on 2027-06-28: set spec.version to v1.37 or later",
+		},
+		"to be upgraded": {
+			site: "versions: {v1.36: {onExpiry: Upgrade}}", minor: "v1.36", now: lastDay.AddDate(0, 0, -59),
+			want: "Kubernetes v1.36 reaches its end of life on 2027-06-28: set spec.version to v1.37 or later, or the cluster is upgraded for you after that day",
+		},
 		"expired": {
 			minor: "v1.36", now: lastDay.Add(time.Minute),
 			want: "Kubernetes v1.36 reached its end of life on 2027-06-28: set spec.version to v1.37 or later",
@@ -34,5 +42,14 @@ func TestAnOldMinorHasOneWarning(t *testing.T) {
 				t.Errorf("got %q, want %q", got, tc.want)
 			}
 		})
+	}
+}
+
+func TestAnExpiredMinorIsLeftOnlyIfTheAdminChoseThat(t *testing.T) {
+	c := overlay(t, "versions: {v1.32: {onExpiry: Upgrade}, v1.33: {onExpiry: Upgrade}, v1.35: {onExpiry: Upgrade}}")
+	for from, want := range map[string]string{"v1.31": "", "v1.32": "v1.34", "v1.33": "v1.34", "v1.35": ""} {
+		if got := c.ForcedUpgrade(from, time.Date(2027, time.February, 28, 12, 0, 0, 0, time.UTC)); got != want {
+			t.Errorf("%s is upgraded to %q, want %q", from, got, want)
+		}
 	}
 }

@@ -95,6 +95,6 @@ func (b *Builder) clusterGPUs(spec *v1alpha1.KubernetesClusterSpec) {
 		return len(spec.NodeGroups[name].GPUs) == 0
 	})
 	if len(groups) > 0 {
-		b.Warn("gpuOperator is off, so pods cannot ask for the GPUs of %s: set addons.gpuOperator.enabled, unless an MLInfrastructure installs it", strings.Join(groups, ", "))
+		b.Warn("NoGPUOperator", "gpuOperator is off, so pods cannot ask for the GPUs of %s: set addons.gpuOperator.enabled, unless an MLInfrastructure installs it", strings.Join(groups, ", "))
 	}
 }

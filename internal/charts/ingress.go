@@ -95,16 +95,16 @@ func (b *Builder) clusterIngress(spec *v1alpha1.KubernetesClusterSpec) {
 	nodes := IngressNodesOf(maps.Values(spec.NodeGroups))
 	switch {
 	case !nodes.Possible:
-		b.Warn("ingressNginx is enabled, but no node group has the role %s, so no traffic is served: add it to a group's roles", infra.RoleIngress)
+		b.Warn("NoIngressNodes", "ingressNginx is enabled, but no node group has the role %s, so no traffic is served: add it to a group's roles", infra.RoleIngress)
 	case !nodes.Certain && !nodes.Wake:
-		b.Warn("ingressNginx runs only on tainted groups that scale to zero, so no traffic may be served: set minReplicas to 1 on one")
+		b.Warn("NoIngressNodes", "ingressNginx runs only on tainted groups that scale to zero, so no traffic may be served: set minReplicas to 1 on one")
 	}
 
 	service := corev1.ServiceTypeClusterIP
 	if want.ExposeMethod == v1alpha1.ExposeLoadBalancer {
 		service = corev1.ServiceTypeLoadBalancer
 		if len(want.Hosts) > 0 {
-			b.Warn("ingressNginx.hosts are not routed while exposeMethod is LoadBalancer: point their DNS records at the Service's address, or choose Proxied")
+			b.Warn("HostNotRouted", "ingressNginx.hosts are not routed while exposeMethod is LoadBalancer: point their DNS records at the Service's address, or choose Proxied")
 		}
 	}
 	b.Ingress(service, nodes.Wake).ValuesOverride = want.ValuesOverride

@@ -90,7 +90,7 @@ func (b *Builder) kueue(spec *v1alpha1.KubernetesClusterSpec) {
 		gpus += int(group.MaxReplicas) * len(group.GPUs)
 	}
 	if gpus == 0 {
-		b.Warn("no node group has GPUs, so Kueue's queue gpus admits no job that asks for one")
+		b.Warn("NoGPUGroups", "no node group has GPUs, so Kueue's queue gpus admits no job that asks for one")
 	}
 	b.Release(kueueNamespace, "kueue-queues", release).Manifests = &infra.AddonManifests{Inline: fmt.Sprintf(kueueQueues, gpus)}
 }

@@ -68,7 +68,7 @@ func (b *Builder) monitoring(c Cluster) {
 	if metrics.RemoteWrite != nil || hasList(overrides[metricsAgent], "remoteWrite") {
 		add(metricsAgent, metrics)
 	} else {
-		b.Warn("monitoringAgents has no destination for metrics, so none are sent: set valuesOverride.%s.remoteWrite, or monitoring.metricsURL in the Catalog", metricsAgent)
+		b.Warn("NoMonitoringDestination", "monitoringAgents has no destination for metrics, so none are sent: set valuesOverride.%s.remoteWrite, or monitoring.metricsURL in the Catalog", metricsAgent)
 	}
 
 	logs := logsAgentValues{
@@ -79,7 +79,7 @@ func (b *Builder) monitoring(c Cluster) {
 	if logs.RemoteWrite != nil || hasList(overrides[logsAgent], "remoteWrite") {
 		add(logsAgent, logs)
 	} else {
-		b.Warn("monitoringAgents has no destination for logs, so none are sent: set valuesOverride.%s.remoteWrite, or monitoring.logsURL in the Catalog", logsAgent)
+		b.Warn("NoMonitoringDestination", "monitoringAgents has no destination for logs, so none are sent: set valuesOverride.%s.remoteWrite, or monitoring.logsURL in the Catalog", logsAgent)
 	}
 }
 

@@ -90,7 +90,7 @@ func (b *Builder) gatewayAPI() {
 		return
 	}
 	url := strings.ReplaceAll(b.Catalog.Charts[gatewayAPI].Manifests, "{version}", b.version(gatewayAPI))
-	b.Release(kubeSystem, gatewayAPI).Manifests = &infra.AddonManifests{URL: url}
+	b.fromCatalog(kubeSystem, gatewayAPI).Manifests = &infra.AddonManifests{URL: url}
 }
 
 func (b *Builder) coreDNS(serviceCIDR string) *infra.AddonParameters {

@@ -39,6 +39,8 @@ type Release struct {
 	// move, so a move needs another.
 	Name   string
 	Params infra.AddonParameters
+	// Chart is its key in the Catalog, if it comes from there.
+	Chart string
 }
 
 // A Plan lists Skerry's releases, each after those that it depends on, and then
@@ -46,7 +48,7 @@ type Release struct {
 type Plan struct {
 	Releases []Release
 	// Warnings say what is not being done.
-	Warnings []string
+	Warnings []infra.Warning
 }
 
 // For plans a cluster's addons and applications. An error is a refusal of the
@@ -60,7 +62,7 @@ func For(c Cluster, cat *catalogv1.CatalogSpec) (Plan, error) {
 		b.storage(c.Spec.StorageClass)
 	} else if want.GatewayAPI.Enabled {
 		b.gatewayAPI()
-		b.Warn("gatewayAPI installs only its CRDs here: add a Gateway controller under applications")
+		b.Warn("NoGatewayController", "gatewayAPI installs only its CRDs here: add a Gateway controller under applications")
 	}
 	b.verticalPodAutoscaler(want.VerticalPodAutoscaler)
 	if want.CertManager.Enabled {
@@ -104,13 +106,15 @@ type Builder struct {
 	Hosted, DisableNVLink bool
 
 	releases []*infra.AddonParameters
-	warnings []string
+	// charts has the key in the Catalog of each release that comes from there.
+	charts   map[*infra.AddonParameters]string
+	warnings []infra.Warning
 	err      error
 }
 
 // Warn notes something that is not being done.
-func (b *Builder) Warn(format string, args ...any) {
-	b.warnings = append(b.warnings, fmt.Sprintf(format, args...))
+func (b *Builder) Warn(reason, format string, args ...any) {
+	b.warnings = append(b.warnings, infra.Warnf(reason, format, args...))
 }
 
 // Refuse makes Plan fail.
@@ -145,7 +149,7 @@ func (b *Builder) Plan() (Plan, error) {
 				return Plan{}, fmt.Errorf("the values given for %s: %w", r.ReleaseName, err)
 			}
 		}
-		plan.Releases = append(plan.Releases, Release{Name: r.ReleaseName, Params: *r})
+		plan.Releases = append(plan.Releases, Release{Name: r.ReleaseName, Params: *r, Chart: b.charts[r]})
 	}
 	return plan, nil
 }

@@ -115,7 +115,7 @@ func TestWarningsSayWhatIsNotBeingDone(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p, err := plan(t, "v1.35", tc.spec, tc.site)
-			if err != nil || !slices.EqualFunc(p.Warnings, tc.want, strings.Contains) {
+			if err != nil || !slices.EqualFunc(infra.Messages(p.Warnings), tc.want, strings.Contains) {
 				t.Errorf("got %q, %v; want %q", p.Warnings, err, tc.want)
 			}
 		})

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/helm/values"
 )
 
@@ -20,10 +21,19 @@ func (b *Builder) Release(namespace, name string, dependsOn ...string) *infra.Ad
 	return r
 }
 
+func (b *Builder) fromCatalog(namespace, name string, dependsOn ...string) *infra.AddonParameters {
+	r := b.Release(namespace, name, dependsOn...)
+	if b.charts == nil {
+		b.charts = map[*infra.AddonParameters]string{}
+	}
+	b.charts[r] = name
+	return r
+}
+
 // Chart adds a release of the Catalog's chart of the same name. The settings
 // are a values struct, or nil.
 func (b *Builder) Chart(namespace, name string, settings any, dependsOn ...string) *infra.AddonParameters {
-	r := b.Release(namespace, name, dependsOn...)
+	r := b.fromCatalog(namespace, name, dependsOn...)
 	source, version := b.Catalog.Charts[name], b.version(name)
 	if source.Repository == "" || version == "" {
 		b.Refuse("the Catalog has no source for the chart %s: ask an admin to set charts.%[1]s.repository and version", name)
@@ -64,8 +74,7 @@ func (b *Builder) Objects(namespace, name string, objects ...any) *infra.AddonPa
 func (b *Builder) hasChart(name string) bool { return b.Catalog.Charts[name].Repository != "" }
 
 func (b *Builder) version(name string) string {
-	source := b.Catalog.Charts[name]
-	return cmp.Or(source.VersionByMinor[b.Minor], source.Version)
+	return catalog.ChartVersion(b.Catalog.Charts[name], b.Minor)
 }
 
 // override decodes an addon's valuesOverride, for the addons whose own values

@@ -21,7 +21,7 @@ const (
 // class named after the host class behind it. The controller runs on the host.
 func (b *Builder) storage(hostClass string) {
 	if hostClass == "" {
-		b.Warn("storageClass is empty, so the cluster has no persistent volumes")
+		b.Warn("NoStorageClass", "storageClass is empty, so the cluster has no persistent volumes")
 		return
 	}
 	const group = "storage.k8s.io/v1"

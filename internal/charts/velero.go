@@ -69,7 +69,7 @@ func (b *Builder) velero(c Cluster) {
 		v.Credentials.ExistingSecret = veleroCredentials
 		secrets = append(secrets, awsCredentialsFile(store.CredentialsSecretName))
 	default:
-		b.Warn("velero has no store, so no backup can be made: set valuesOverride.configuration.backupStorageLocation, or backups.bucket in the Catalog")
+		b.Warn("NoBackupStore", "velero has no store, so no backup can be made: set valuesOverride.configuration.backupStorageLocation, or backups.bucket in the Catalog")
 	}
 
 	r := b.Chart(velero, velero, v, b.AfterNetwork()...)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -85,30 +84,45 @@ func (c *connection) run(ctx context.Context, object client.Object, streams *Str
 	})
 }
 
-type backupsCommand struct{ hostFlags }
+type backupsCommand struct {
+	hostFlags
+	allNamespacesFlag
+	outputFlags
+}
 
 func (c *backupsCommand) Run(ctx context.Context, streams *Streams) error {
 	host, err := c.connect()
 	if err != nil {
 		return err
 	}
+	if c.AllNamespaces {
+		host.namespace = metav1.NamespaceAll
+	}
 	list := &v1alpha1.ClusterBackupList{}
 	if err := host.List(ctx, list, client.InNamespace(host.namespace)); err != nil {
 		return fmt.Errorf("cannot list the backups: %w", err)
 	}
+	slices.SortStableFunc(list.Items, func(a, b v1alpha1.ClusterBackup) int { return strings.Compare(takenAt(&a), takenAt(&b)) })
+	if c.wantsJSON() {
+		return writeJSON(streams.Out, append([]v1alpha1.ClusterBackup{}, list.Items...))
+	}
 	if len(list.Items) == 0 {
-		streams.Notef(`Namespace %s has no backups. "skerry backup NAME" takes one.`, host.namespace)
+		streams.Notef(`Namespace %s has no backups. "skerry backup NAME" takes one.`, cmp.Or(host.namespace, "*"))
 		return nil
 	}
-	slices.SortStableFunc(list.Items, func(a, b v1alpha1.ClusterBackup) int { return strings.Compare(takenAt(&a), takenAt(&b)) })
-	table := tabwriter.NewWriter(streams.Out, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "NAME\tCLUSTER\tPHASE\tTAKEN\tOBJECTS\tVOLUMES\tMESSAGE")
+	rows := [][]string{{"NAMESPACE", "NAME", "CLUSTER", "PHASE", "TAKEN", "OBJECTS", "VOLUMES", "MESSAGE"}}
 	for _, b := range list.Items {
 		s := b.Status
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%s\t%s\n",
-			b.Name, b.Spec.ClusterRef.Name, s.Phase, takenAt(&b), s.Objects.Count, volumesOf(&b), printable(cmp.Or(s.Message, s.Rehearsal.Message)))
+		rows = append(rows, []string{
+			b.Namespace, b.Name, b.Spec.ClusterRef.Name, string(s.Phase), takenAt(&b), fmt.Sprint(s.Objects.Count), volumesOf(&b), cmp.Or(s.Message, s.Rehearsal.Message),
+		})
 	}
-	return table.Flush()
+	for i := range rows {
+		if !c.AllNamespaces {
+			rows[i] = rows[i][1:]
+		}
+	}
+	return writeTable(streams.Out, rows)
 }
 
 func takenAt(b *v1alpha1.ClusterBackup) string {

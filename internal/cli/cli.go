@@ -9,6 +9,7 @@ import (
 
 	"github.com/alecthomas/kong"
 	"github.com/go-logr/logr"
+	"github.com/willabides/kongplete"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -27,11 +28,17 @@ type commands struct {
 
 	Status statusCommand `cmd:"" help:"Show a cluster or an ML stack as a tree, with stages and reasons."`
 
-	Kubeconfig kubeconfigCommand `cmd:"" help:"Print a cluster's kubeconfig."`
+	Fleet fleetCommand `cmd:"" help:"List every cluster that you may read, with its health, pending changes and last backup."`
+
+	Catalog catalogCommand `cmd:"" help:"List the versions, instance types, GPU models and hosts that a team may choose."`
+
+	Kubeconfig kubeconfigCommand `cmd:"" help:"Print a cluster's kubeconfig: the admin's, or a short-lived one in your own name."`
+
+	Credential credentialCommand `cmd:"" hidden:"" help:"Serve as kubectl's credential plugin."`
 
 	Logs logsCommand `cmd:"" help:"Print a worker's console, with cloud-init and kubeadm."`
 
-	Plan planCommand `cmd:"" help:"Show what applying a manifest would change. Nothing is written."`
+	Plan planCommand `cmd:"" help:"Show what applying a manifest or a Catalog would change. Nothing is written."`
 
 	Backup backupCommand `cmd:"" help:"Back a cluster up, and wait for that."`
 
@@ -48,6 +55,8 @@ type commands struct {
 	Usage usageCommand `cmd:"" help:"Show a period's GPU and node hours, by team, cluster and model."`
 
 	Doctor doctorCommand `cmd:"" help:"Check whether this host can run Skerry, and say what to fix."`
+
+	Completion kongplete.InstallCompletions `cmd:"" help:"Print the command that turns on completion in your shell."`
 
 	Version kong.VersionFlag `help:"Print the version."`
 }
@@ -79,6 +88,10 @@ func Main(ctx context.Context, args []string, streams Streams) int {
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Bind(&streams),
 	)
+	// A shell asks for completions through the environment.
+	if kongplete.Complete(parser, kongplete.WithExitFunc(func(int) { answered = true })); answered {
+		return exitDone
+	}
 	command, err := parser.Parse(args)
 	switch {
 	case answered:

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -15,6 +16,7 @@ import (
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/host/gpu"
+	"github.com/skerry-dev/skerry/internal/names"
 )
 
 // KubeVirt's nodes take some seconds to advertise a device that has been permitted.
@@ -25,7 +27,7 @@ const (
 
 // discover counts the GPUs of every model of the Catalog. KubeVirt counts only the
 // permitted ones, so each gets a GPUDevice for as long as that takes.
-func (c *connection) discover(ctx context.Context) (report gpu.Report, err error) {
+func (c *connection) discover(ctx context.Context, host string) (report gpu.Report, err error) {
 	site, err := catalog.Load(ctx, c)
 	if err != nil {
 		return nil, err
@@ -42,6 +44,10 @@ func (c *connection) discover(ctx context.Context) (report gpu.Report, err error
 		}
 		device := &infra.GPUDevice{ObjectMeta: metav1.ObjectMeta{Namespace: c.namespace, GenerateName: "discovery-"}}
 		device.Parameters().Model = model
+		if host != "" {
+			device.Annotations = map[string]string{names.AnnotationPlacedOn: host}
+			device.SetProviderConfigReference(&xpv2.ProviderConfigReference{Kind: "ClusterProviderConfig", Name: host})
+		}
 		if err := c.Create(ctx, device); err != nil {
 			return nil, fmt.Errorf("cannot permit %s, which takes an admin's rights: %w", model, err)
 		}

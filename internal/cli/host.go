@@ -23,14 +23,19 @@ type connection struct {
 
 	config    *rest.Config
 	namespace string
+	flags     hostFlags
 }
 
-func (f hostFlags) connect() (*connection, error) {
+func (f hostFlags) loader() clientcmd.ClientConfig {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = f.Kubeconfig
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: f.Context}
 	overrides.Context.Namespace = f.Namespace
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
+}
+
+func (f hostFlags) connect() (*connection, error) {
+	loader := f.loader()
 
 	config, err := loader.ClientConfig()
 	if err != nil {
@@ -45,5 +50,5 @@ func (f hostFlags) connect() (*connection, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot connect to the host: %w", err)
 	}
-	return &connection{WithWatch: c, config: config, namespace: namespace}, nil
+	return &connection{WithWatch: c, config: config, namespace: namespace, flags: f}, nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 
@@ -34,7 +35,18 @@ func (c *logsCommand) Run(ctx context.Context, streams *Streams) error {
 	if err != nil {
 		return err
 	}
-	vm, vmi, err := c.findNode(ctx, host)
+	cluster, err := host.findCluster(ctx, c.Name)
+	if err != nil {
+		return err
+	}
+	children, err := host.children(ctx, cluster.Unstructured)
+	if err != nil {
+		return err
+	}
+	if host, err = host.on(ctx, placedOn(children)); err != nil {
+		return err
+	}
+	vm, vmi, err := c.findNode(ctx, host, children)
 	if err != nil {
 		return err
 	}
@@ -63,15 +75,7 @@ func (c *logsCommand) Run(ctx context.Context, streams *Streams) error {
 	return nil
 }
 
-func (c *logsCommand) findNode(ctx context.Context, host *connection) (*virtv1.VirtualMachine, *virtv1.VirtualMachineInstance, error) {
-	cluster, err := host.findCluster(ctx, c.Name)
-	if err != nil {
-		return nil, nil, err
-	}
-	children, err := host.children(ctx, cluster.Unstructured)
-	if err != nil {
-		return nil, nil, err
-	}
+func (c *logsCommand) findNode(ctx context.Context, host *connection, children []*unstructured.Unstructured) (*virtv1.VirtualMachine, *virtv1.VirtualMachineInstance, error) {
 	fleets := map[string]kubevirt.Fleet{}
 	var nodes []string
 	for _, child := range children {

@@ -2,11 +2,13 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -17,15 +19,17 @@ import (
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/cli/plan"
 	"github.com/skerry-dev/skerry/internal/cli/render"
+	"github.com/skerry-dev/skerry/internal/host/gpu"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/safeyaml"
 	"github.com/skerry-dev/skerry/internal/scope"
 )
 
 type planCommand struct {
 	hostFlags
 
-	File   string `arg:"" help:"The manifests, or - for standard input."`
+	File   string `arg:"" help:"The manifests or a Catalog, or - for standard input."`
 	Output string `short:"o" enum:"text,json" default:"text" help:"text, or json: a list with one plan for each manifest."`
 }
 
@@ -34,10 +38,25 @@ func (c *planCommand) Run(ctx context.Context, streams *Streams) error {
 	if err != nil {
 		return err
 	}
-	objects, refusals := render.Read(ctx, c.File, streams.In, host.namespace, streams.Notef)
-	plans := []plan.Plan{}
+	all, err := safeyaml.ReadObjects(c.File, streams.In)
+	if err != nil {
+		return err
+	}
+	plans, others := []plan.Plan{}, slices.DeleteFunc(slices.Clone(all), render.IsCatalog)
+	if len(others) < len(all) {
+		made, err := host.planCatalog(ctx, c.File, all)
+		if err != nil {
+			return err
+		}
+		plans = append(plans, made)
+	}
+	var objects []safeyaml.Object
+	var refusals error
+	if len(others) > 0 || len(all) == 0 {
+		objects, refusals = render.Composites(ctx, c.File, others, host.namespace, streams.Notef)
+	}
 	for _, object := range objects {
-		made, err := host.plan(ctx, object.Unstructured)
+		made, err := host.plan(ctx, object.Unstructured, others)
 		if err != nil {
 			refusals = errors.Join(refusals, fmt.Errorf("%s: %w", object.Position, err))
 		}
@@ -48,9 +67,7 @@ func (c *planCommand) Run(ctx context.Context, streams *Streams) error {
 	}
 
 	if c.Output == "json" {
-		encoder := json.NewEncoder(streams.Out)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(plans)
+		return writeJSON(streams.Out, plans)
 	}
 	for i, made := range plans {
 		lines := made.Lines()
@@ -66,8 +83,8 @@ func (c *planCommand) Run(ctx context.Context, streams *Streams) error {
 	return nil
 }
 
-// plan only reads.
-func (c *connection) plan(ctx context.Context, object *unstructured.Unstructured) (plan.Plan, error) {
+// plan only reads. The object may refer to others of its file.
+func (c *connection) plan(ctx context.Context, object *unstructured.Unstructured, file []safeyaml.Object) (plan.Plan, error) {
 	present, err := c.readPresent(ctx, object)
 	if err != nil {
 		return plan.Plan{}, err
@@ -77,7 +94,12 @@ func (c *connection) plan(ctx context.Context, object *unstructured.Unstructured
 		return plan.Plan{}, err
 	}
 	in := plan.Input{Stored: present.Children, Composed: composed.Resources, Now: time.Now()}
-	if err := c.readWorkers(ctx, written{Unstructured: object}.owner().Namespace, &in); err != nil {
+	// A new cluster has no VMs to read, and its team may have no way to the host that it would get.
+	host, err := c.on(ctx, placedOn(present.Children))
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	if err := host.readWorkers(ctx, written{Unstructured: object}.owner().Namespace, &in); err != nil {
 		return plan.Plan{}, err
 	}
 	made, err := plan.Make(in)
@@ -91,12 +113,16 @@ func (c *connection) plan(ctx context.Context, object *unstructured.Unstructured
 		}
 	}
 	made.Kind, made.Namespace, made.Name = object.GetKind(), object.GetNamespace(), object.GetName()
-	made.Warnings = append(composed.Warnings, made.Warnings...)
+	made.Host = placedOn(composed.Resources)
+	made.Warnings = slices.Concat(composed.Warnings, made.Warnings, c.checkReferences(ctx, object, composed.Resources, file))
 	return made, err
 }
 
 // readPresent reads what the object's function would be given.
 func (c *connection) readPresent(ctx context.Context, object *unstructured.Unstructured) (present render.Host, err error) {
+	present.Require = func(selector *fnv1.ResourceSelector) ([]*unstructured.Unstructured, error) {
+		return c.require(ctx, selector)
+	}
 	site := &unstructured.Unstructured{}
 	site.SetGroupVersionKind(catalogv1.GroupVersion.WithKind(catalogv1.Kind))
 	site.SetName(catalogv1.Name)
@@ -155,11 +181,24 @@ func (c *connection) readWorkers(ctx context.Context, namespace string, in *plan
 		return err
 	}
 	in.Fleets, in.FreeGPUs = map[string]kubevirt.Fleet{}, map[string]int64{}
-	for _, child := range in.Stored {
-		if free, counted, _ := unstructured.NestedInt64(child.Object, "status", "atProvider", "free"); counted && child.GetKind() == infra.GPUDeviceKind {
-			model, _, _ := unstructured.NestedString(child.Object, "spec", "forProvider", "model")
-			in.FreeGPUs[model] = free
+	// The namespace's other clusters know what is free of the models that this one has yet to use.
+	devices := &infra.GPUDeviceList{}
+	if err := c.List(ctx, devices, client.InNamespace(namespace)); err != nil {
+		return fmt.Errorf("cannot list GPUDevices: %w", err)
+	}
+	for _, device := range devices.Items {
+		if device.GetCondition(xpv2.TypeReady).Reason != "" {
+			in.FreeGPUs[device.Parameters().Model] = device.Observation().Free
 		}
+	}
+	if inventory, err := gpu.ReadInventory(ctx, c); err == nil {
+		for model := range in.Catalog.GPUs {
+			if counted, _ := inventory.Count(model); counted.Total > 0 {
+				in.FreeGPUs[model] = counted.Free
+			}
+		}
+	}
+	for _, child := range in.Stored {
 		if child.GetKind() != infra.NodePoolKind {
 			continue
 		}

@@ -20,6 +20,7 @@ type renderCommand struct {
 	Catalog     string `placeholder:"FILE" help:"The host's Catalog. Without it, the built-in defaults hold."`
 	Namespace   string `short:"n" default:"default" help:"The namespace of manifests that name none."`
 	HostObjects bool   `help:"Print instead what the managed resources become on the host."`
+	Output      string `short:"o" enum:"yaml,json" default:"yaml" help:"yaml, or json: a list."`
 	Values      string `placeholder:"DIR" help:"Also write each Helm release's final values to DIR/<chart>.yaml."`
 }
 
@@ -51,6 +52,9 @@ func (c *renderCommand) Run(ctx context.Context, streams *Streams) (err error) {
 		if resources, err = render.HostObjects(resources, host); err != nil {
 			return err
 		}
+	}
+	if c.Output == "json" {
+		return writeJSON(streams.Out, append([]*unstructured.Unstructured{}, resources...))
 	}
 	return safeyaml.Write(streams.Out, resources...)
 }

@@ -19,6 +19,7 @@ var errDeleted = errors.New("it was deleted")
 
 type statusCommand struct {
 	hostFlags
+	outputFlags
 
 	Name    string        `arg:"" help:"The cluster or ML stack, as NAME or KIND/NAME."`
 	Watch   bool          `short:"w" help:"Show each stage as it passes, until it is Ready. A refusal ends the watch with status 1."`
@@ -48,10 +49,11 @@ func (c *statusCommand) Run(ctx context.Context, streams *Streams) error {
 	if c.Watch {
 		shown, err = c.follow(ctx, host, object, shown, streams)
 	}
-	if _, writeErr := io.WriteString(streams.Out, shown.String()); writeErr != nil {
-		return writeErr
+	if c.wantsJSON() {
+		return errors.Join(err, writeJSON(streams.Out, shown.summary))
 	}
-	return err
+	_, writeErr := io.WriteString(streams.Out, shown.String())
+	return errors.Join(err, writeErr)
 }
 
 // follow notes each change of stage, and returns the last view.

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/csv"
-	"encoding/json"
 	"fmt"
 	"io"
 	"math"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -20,6 +18,7 @@ import (
 
 type usageCommand struct {
 	hostFlags
+	allNamespacesFlag
 
 	From   string `placeholder:"DATE" help:"The first day, in UTC, such as 2027-01-01. The default is the first of the last day's month."`
 	To     string `placeholder:"DATE" help:"The last day. The default is today."`
@@ -48,10 +47,10 @@ func (c *usageCommand) Run(ctx context.Context, streams *Streams) error {
 		return err
 	}
 	namespaces := []string{host.namespace}
-	if c.Namespace == "" {
+	if c.Namespace == "" || c.AllNamespaces {
 		if all, err := accounting.Namespaces(ctx, host); err == nil {
 			namespaces = all
-		} else if !apierrors.IsForbidden(err) {
+		} else if c.AllNamespaces || !apierrors.IsForbidden(err) {
 			return err
 		}
 	}
@@ -94,9 +93,7 @@ func hours(seconds float64) float64 { return math.Round(seconds/3600*1e4) / 1e4 
 
 func writeUsage(out io.Writer, format string, rows []usageRow) error {
 	if format == "json" {
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(rows)
+		return writeJSON(out, rows)
 	}
 	cells, decimals, noModel := [][]string{{"namespace", "cluster", "model", "node_hours", "gpu_hours", "own_gpu_hours", "borrowed_gpu_hours"}}, -1, ""
 	if format == "text" {
@@ -112,13 +109,7 @@ func writeUsage(out io.Writer, format string, rows []usageRow) error {
 	if format == "csv" {
 		return csv.NewWriter(out).WriteAll(cells)
 	}
-	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
-	for _, line := range cells {
-		if _, err := fmt.Fprintln(table, strings.Join(line, "\t")); err != nil {
-			return err
-		}
-	}
-	return table.Flush()
+	return writeTable(out, cells)
 }
 
 // cell keeps a name from being taken for a spreadsheet's formula.

@@ -21,6 +21,22 @@ type view struct {
 	ready, refused        bool
 	rows                  []row
 	notes                 []string
+	summary               summary
+}
+
+// A summary is the output of `skerry status -o json`. Beside the status as it is
+// stored, it has what follows from that and the conditions.
+type summary struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+	Phase     string `json:"phase"`
+	Message   string `json:"message,omitempty"`
+	Ready     bool   `json:"ready"`
+	Available bool   `json:"available"`
+	// Stale is true while Crossplane's circuit breaker delays the status.
+	Stale  bool `json:"stale,omitempty"`
+	Status any  `json:"status,omitempty"`
 }
 
 // A row is one part of a cluster or stack.
@@ -47,6 +63,14 @@ func viewOf(object written) (view, error) {
 		// Crossplane writes the phase first, and the condition after.
 		settled := v.phase == string(v1alpha1.ClusterReady) || v.phase == string(v1alpha1.ClusterHibernated)
 		v.ready = settled && ready.Status == corev1.ConditionTrue
+	}
+	v.summary = summary{
+		Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName(), Phase: v.phase, Message: v.message, Ready: v.ready,
+		Available: machinery.GetCondition(v1alpha1.TypeAvailable).Status == corev1.ConditionTrue,
+		Stale:     machinery.GetCondition("Responsive").Status == corev1.ConditionFalse, Status: object.Object["status"],
+	}
+	if v.summary.Stale {
+		v.notes = append(v.notes, `Stale: Crossplane's circuit breaker is open, so this may be a minute old, and edits wait as long. "kubectl get nodepools.infra.m.skerry.dev" is current.`)
 	}
 	return v, nil
 }

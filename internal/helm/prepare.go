@@ -38,6 +38,9 @@ func (s *session) postRenderer(ctx context.Context, b bundle, revision int) post
 			return nil, err
 		}
 		if revision > 1 {
+			if err := s.migrate(ctx, slices.Concat(objects, bundled)); err != nil {
+				return nil, err
+			}
 			if err := s.rehearse(ctx, objects, bundled); err != nil {
 				return nil, err
 			}

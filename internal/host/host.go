@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -37,6 +38,7 @@ type Host struct {
 	// Separate is true when the provider runs in another cluster.
 	Separate bool
 
+	server  rest.Interface
 	id      atomic.Pointer[string]
 	caches  map[Cache]cache.Cache
 	running context.Context
@@ -73,12 +75,13 @@ func open(ctx context.Context, config *rest.Config, scheme *runtime.Scheme) (*Ho
 	live, liveErr := client.New(config, clientOptions)
 	clientOptions.Cache = &client.CacheOptions{Reader: owned, Unstructured: true}
 	cached, cachedErr := client.New(config, clientOptions)
-	if err := errors.Join(sharedErr, ownedErr, liveErr, cachedErr); err != nil {
+	server, serverErr := discovery.NewDiscoveryClientForConfigAndClient(config, httpClient)
+	if err := errors.Join(sharedErr, ownedErr, liveErr, cachedErr, serverErr); err != nil {
 		return nil, fmt.Errorf("cannot make the host's clients: %w", err)
 	}
 
 	h := &Host{
-		Client: strict(cached), Live: strict(live), Shared: shared, Config: config,
+		Client: strict(cached), Live: strict(live), Shared: shared, Config: config, server: server.RESTClient(),
 		caches: map[Cache]cache.Cache{Owned: owned, Shared: shared},
 	}
 	h.running, h.stop = context.WithCancel(ctx)
@@ -105,4 +108,9 @@ func trim(cached any) (any, error) {
 
 func strict(c client.Client) client.Client {
 	return client.WithFieldOwner(client.WithFieldValidation(c, "Strict"), FieldOwner)
+}
+
+// Ping asks the host's API for a sign of life.
+func (h *Host) Ping(ctx context.Context) error {
+	return h.server.Get().AbsPath("/version").Do(ctx).Error()
 }

@@ -76,6 +76,11 @@ func (p *Pool) connect(ctx context.Context, managed resource.Managed, onlyOwn bo
 	if err != nil {
 		return nil, err
 	}
+	return p.Open(ctx, ref)
+}
+
+// Open returns the host of a provider config's kubeconfig, or for nil the provider's own.
+func (p *Pool) Open(ctx context.Context, ref *xpv2.SecretKeySelector) (*Host, error) {
 	if ref == nil {
 		return p.Own()
 	}

@@ -11,6 +11,29 @@ const AnnotationDeletionProtection = "skerry.dev/deletion-protection"
 // reach, while its spec holds only the next step.
 const AnnotationTargetMinor = "skerry.dev/target-minor"
 
+// The annotations of staged changes.
+const (
+	// AnnotationComposed and AnnotationRollout, on a ControlPlane, hold what its
+	// function reports and what the provider has decided. See package waves.
+	AnnotationComposed = "skerry.dev/composed"
+	AnnotationRollout  = "skerry.dev/rollout"
+	// AnnotationRelease, on an Addon, is the release of Skerry that composed its spec.
+	AnnotationRelease = "skerry.dev/release"
+	// AnnotationHeld, on an Addon, is the hash of a later release's spec, which waits for its wave.
+	AnnotationHeld = "skerry.dev/held"
+	// AnnotationRefused is on one child of a composite whose spec is refused.
+	AnnotationRefused = "skerry.dev/refused"
+	// AnnotationIgnoreHealth, set to "true" on a ControlPlane, keeps its cluster from halting a rollout.
+	AnnotationIgnoreHealth = "skerry.dev/ignore-health"
+)
+
+// AnnotationPlacedOn names the ClusterProviderConfig that a cluster's placement chose.
+const AnnotationPlacedOn = "skerry.dev/placed-on"
+
+// TeamPrefix starts the names of the Secrets, ConfigMaps and Addons that a team
+// may write. No derived name has a dot.
+const TeamPrefix = "team."
+
 // Labels. Host objects are tied to their managed resource by label, because an
 // owner reference would let the garbage collector choose the order of deletion.
 const (
@@ -32,6 +55,11 @@ const (
 	LabelNodePool = "skerry.dev/node-pool"
 	// LabelNodeGroup holds the name by which a team knows a pool.
 	LabelNodeGroup = "skerry.dev/node-group"
+
+	// LabelChart, on an Addon, is its chart's key in the Catalog.
+	LabelChart = "skerry.dev/chart"
+	// LabelNamespace stands for a cluster's namespace in a wave's selector.
+	LabelNamespace = "skerry.dev/namespace"
 
 	// RolePrefix and a role make a node label.
 	RolePrefix = "node-role.kubernetes.io/"

@@ -5,12 +5,15 @@ import (
 	"github.com/skerry-dev/skerry/internal/controller/addon"
 	"github.com/skerry-dev/skerry/internal/controller/autoscaler"
 	"github.com/skerry-dev/skerry/internal/controller/backups"
+	"github.com/skerry-dev/skerry/internal/controller/capacity"
+	"github.com/skerry-dev/skerry/internal/controller/certificates"
 	"github.com/skerry-dev/skerry/internal/controller/config"
 	"github.com/skerry-dev/skerry/internal/controller/controlplane"
 	"github.com/skerry-dev/skerry/internal/controller/gpudevice"
 	"github.com/skerry-dev/skerry/internal/controller/inuse"
 	"github.com/skerry-dev/skerry/internal/controller/loadbalancer"
 	"github.com/skerry-dev/skerry/internal/controller/nodepool"
+	"github.com/skerry-dev/skerry/internal/controller/revisions"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
 	"github.com/skerry-dev/skerry/internal/controller/telemetry"
 	"github.com/skerry-dev/skerry/internal/controller/usage"
@@ -29,6 +32,9 @@ func controllers(settings Settings) []setup.Controller {
 		autoscaler.Setup(),
 		loadbalancer.Setup,
 		backups.Setup,
+		revisions.Setup,
+		certificates.Setup,
+		capacity.Setup,
 		telemetry.Setup,
 		usage.Setup(),
 	}

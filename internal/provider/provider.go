@@ -22,6 +22,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	catalogv1alpha1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
 	configcontroller "github.com/skerry-dev/skerry/internal/controller/config"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
@@ -72,7 +73,8 @@ func Run(ctx context.Context, settings Settings) error {
 				stop(startError{err})
 			}
 		}, append(s.GVKs(), catalogv1alpha1.GroupVersion.WithKind(catalogv1alpha1.Kind), catalogv1alpha1.GroupVersion.WithKind(catalogv1alpha1.GPUReservationKind),
-			v1alpha1.GroupVersion.WithKind(v1alpha1.ClusterBackupKind), v1alpha1.GroupVersion.WithKind(v1alpha1.ClusterRestoreKind))...)
+			catalogv1alpha1.GroupVersion.WithKind(catalogv1alpha1.RevisionKind), infra.GroupVersion.WithKind(infra.HostCapacityKind),
+			v1alpha1.GroupVersion.WithKind(v1alpha1.ClusterAccessKind), v1alpha1.GroupVersion.WithKind(v1alpha1.ClusterBackupKind), v1alpha1.GroupVersion.WithKind(v1alpha1.ClusterRestoreKind))...)
 	}
 	if err := errors.Join(
 		customresourcesgate.Setup(mgr, xpcontroller.Options{Logger: options.Log, Gate: active}),

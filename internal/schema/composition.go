@@ -3,6 +3,8 @@ package schema
 import (
 	xpextv1 "github.com/crossplane/crossplane/apis/v2/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/skerry-dev/skerry/internal/catalog"
 )
 
 // Composition is the variant's default Composition: one step, which runs its
@@ -21,13 +23,18 @@ func (v Variant) Composition() *xpextv1.Composition {
 			Pipeline: []xpextv1.PipelineStep{{
 				Step:        "compose",
 				FunctionRef: &xpextv1.FunctionReference{Name: v.Function},
-				// The function asks for this too. Declaring it saves a call.
+				// The function asks for these too. Declaring them saves a call.
 				Requirements: &xpextv1.FunctionRequirements{
 					RequiredResources: []xpextv1.RequiredResourceSelector{{
 						RequirementName: "catalog",
 						APIVersion:      "infra." + Group + "/" + Version,
 						Kind:            "Catalog",
 						Name:            new("default"),
+					}, {
+						RequirementName: "catalog-revisions",
+						APIVersion:      "infra." + Group + "/" + Version,
+						Kind:            "CatalogRevision",
+						MatchLabels:     catalog.RevisionLabels(),
 					}},
 				},
 			}},

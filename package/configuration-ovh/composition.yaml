@@ -19,3 +19,7 @@ spec:
             apiVersion: infra.skerry.dev/v1alpha1
             kind: Catalog
             name: default
+          - requirementName: catalog-revisions
+            apiVersion: infra.skerry.dev/v1alpha1
+            kind: CatalogRevision
+            matchLabels: {app.kubernetes.io/managed-by: skerry}

@@ -21,9 +21,9 @@ const (
 	Name = "default"
 )
 
-// AddToScheme registers the Catalog and the GPUReservation.
+// AddToScheme registers this package's kinds.
 func AddToScheme(s *runtime.Scheme) error {
-	s.AddKnownTypes(GroupVersion, &Catalog{}, &CatalogList{}, &GPUReservation{}, &GPUReservationList{})
+	s.AddKnownTypes(GroupVersion, &Catalog{}, &CatalogList{}, &CatalogRevision{}, &CatalogRevisionList{}, &GPUReservation{}, &GPUReservationList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }
@@ -108,6 +108,10 @@ type CatalogSpec struct {
 	// +kubebuilder:validation:MaxProperties=128
 	// +optional
 	Charts map[string]Chart `json:"charts,omitempty"`
+
+	// Rollout says how changes of charts, patches and images reach running clusters.
+	// +optional
+	Rollout Rollout `json:"rollout,omitzero"`
 
 	// Mirror redirects every chart and image.
 	// +optional

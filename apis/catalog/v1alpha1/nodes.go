@@ -12,7 +12,7 @@ import (
 type InstanceType struct {
 	infra.Resources `json:",inline"`
 
-	// Disabled withdraws the type.
+	// Disabled withdraws the type. Groups that have it keep it.
 	// +optional
 	Disabled bool `json:"disabled,omitempty"`
 }

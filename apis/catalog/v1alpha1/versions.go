@@ -20,13 +20,18 @@ type Version struct {
 	// +optional
 	Deprecated *bool `json:"deprecated,omitempty"`
 
-	// Expires is the minor's end of life, such as 2027-06-28. After that day its
-	// clusters get a warning, deprecated or not.
+	// Expires is the minor's end of life, such as 2027-06-28. Its clusters get a
+	// warning from 60 days before, deprecated or not.
 	// +kubebuilder:validation:Format=date
 	// +optional
 	Expires string `json:"expires,omitempty"`
 
-	// Disabled withdraws the minor.
+	// OnExpiry is Warn, the default, or Upgrade: after that day, its clusters are
+	// upgraded to the next minor that is on offer, in waves and in their windows.
+	// +optional
+	OnExpiry ExpiryPolicy `json:"onExpiry,omitempty"`
+
+	// Disabled withdraws the minor. Clusters that have it keep it.
 	// +optional
 	Disabled bool `json:"disabled,omitempty"`
 }
@@ -43,4 +48,14 @@ const (
 	GPUDriverPreinstalled GPUDriver = "Preinstalled"
 	// GPUDriverUnsupported means neither, so GPU groups are refused.
 	GPUDriverUnsupported GPUDriver = "Unsupported"
+)
+
+// ExpiryPolicy says what becomes of the clusters of a minor that has expired.
+// +kubebuilder:validation:Enum=Warn;Upgrade
+type ExpiryPolicy string
+
+// The choices of ExpiryPolicy.
+const (
+	ExpiryWarn    ExpiryPolicy = "Warn"
+	ExpiryUpgrade ExpiryPolicy = "Upgrade"
 )

@@ -7,6 +7,8 @@ import (
 
 // Conditions of a ControlPlane, beside Ready and Synced.
 const (
+	// TypeAPIReachable is true while the tenant's API answers the provider.
+	TypeAPIReachable xpv2.ConditionType = "APIReachable"
 	// TypeHostsOwned is false while another cluster owns a host name that this one asks for.
 	TypeHostsOwned xpv2.ConditionType = "HostsOwned"
 	// TypeRoutesAccepted is false while the Catalog's Gateway does not serve one of the cluster's routes.
@@ -86,6 +88,10 @@ type ControlPlaneParameters struct {
 	// +optional
 	OIDC *OIDC `json:"oidc,omitempty"`
 
+	// Audit has the API server log requests on the host.
+	// +optional
+	Audit *Audit `json:"audit,omitempty"`
+
 	// Maintenance says when a new patch version is taken up.
 	// +optional
 	Maintenance Maintenance `json:"maintenance,omitzero"`
@@ -105,6 +111,16 @@ type ControlPlaneParameters struct {
 	// RestoreFrom fills a control plane that does not exist yet from a backup.
 	// +optional
 	RestoreFrom *RestoreSource `json:"restoreFrom,omitempty"`
+}
+
+// Audit says what the API server logs of each request.
+type Audit struct {
+	// Level is Metadata, for who did what and when, or Request, which adds the
+	// bodies of writes. Those of Secrets and tokens are never logged.
+	// +kubebuilder:validation:Enum=Metadata;Request
+	// +kubebuilder:default=Metadata
+	// +optional
+	Level string `json:"level,omitempty"`
 }
 
 // ComponentSizes holds each container's limits. One that is left out gets none.
@@ -237,4 +253,9 @@ type ControlPlaneObservation struct {
 	// +listType=atomic
 	// +optional
 	Warnings []string `json:"warnings,omitempty"`
+
+	// WarningDetails are the same warnings, each with a reason code.
+	// +listType=atomic
+	// +optional
+	WarningDetails []Warning `json:"warningDetails,omitempty"`
 }

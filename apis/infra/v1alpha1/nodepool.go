@@ -104,6 +104,11 @@ type NodePoolObservation struct {
 	// +optional
 	Waiting int32 `json:"waiting,omitempty"`
 
+	// Autoscaling is true while the pool has its spec in force and its minReplicas
+	// of nodes, and is unready only because the autoscaler adds or removes others.
+	// +optional
+	Autoscaling bool `json:"autoscaling,omitempty"`
+
 	// GPURequest is set while the pool waits for GPUs.
 	// +optional
 	GPURequest *GPURequest `json:"gpuRequest,omitempty"`
@@ -125,6 +130,11 @@ type NodePoolObservation struct {
 	// +listType=atomic
 	// +optional
 	Warnings []string `json:"warnings,omitempty"`
+
+	// WarningDetails are the same warnings, each with a reason code.
+	// +listType=atomic
+	// +optional
+	WarningDetails []Warning `json:"warningDetails,omitempty"`
 
 	// Unsettled lists up to ten nodes that are arriving, stuck or leaving.
 	// +listType=atomic

@@ -30,6 +30,7 @@ func AddToScheme(s *runtime.Scheme) error {
 		&NodePool{}, &NodePoolList{},
 		&GPUDevice{}, &GPUDeviceList{},
 		&Addon{}, &AddonList{},
+		&HostCapacity{}, &HostCapacityList{},
 		&ProviderConfig{}, &ProviderConfigList{},
 		&ClusterProviderConfig{}, &ClusterProviderConfigList{},
 		&ProviderConfigUsage{}, &ProviderConfigUsageList{},

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/skerry-dev/skerry/functions/compose"
+	"github.com/skerry-dev/skerry/internal/names"
 )
 
 // A Resource is an object as JSON has it.
@@ -41,6 +42,8 @@ type World struct {
 	Desired map[string]Resource
 	Ready   bool
 	Refusal string
+	// Reasons are those of its conditions, by type.
+	Reasons map[string]string
 }
 
 // New returns a world with a composite, given as YAML, and no Catalog.
@@ -102,7 +105,9 @@ func (w *World) Reconcile() {
 	}
 	w.Composite["status"] = rsp.GetDesired().GetComposite().GetResource().AsMap()["status"]
 	w.Ready = rsp.GetDesired().GetComposite().GetReady() == fnv1.Ready_READY_TRUE
+	w.Reasons = map[string]string{}
 	for _, condition := range rsp.GetConditions() {
+		w.Reasons[condition.GetType()] = condition.GetReason()
 		if condition.GetType() == compose.TypeAccepted {
 			w.Refusal = condition.GetMessage()
 		}
@@ -120,6 +125,24 @@ func (w *World) Reconcile() {
 		child["status"] = old["status"]
 		w.Patch(child, fmt.Sprintf("metadata: {generation: %v}", generation))
 		w.Children[key] = child
+	}
+}
+
+// TakeRefusedMark removes from Desired the annotation that tells the provider
+// of a refusal. Exactly one child must have it.
+func (w *World) TakeRefusedMark() {
+	w.tb.Helper()
+	marked := 0
+	for _, child := range w.Desired {
+		if annotations, _ := child.Get("metadata.annotations").(map[string]any); annotations[names.AnnotationRefused] == "true" {
+			marked++
+			if delete(annotations, names.AnnotationRefused); len(annotations) == 0 {
+				w.check(fieldpath.Pave(child).DeleteField("metadata.annotations"))
+			}
+		}
+	}
+	if marked != 1 {
+		w.tb.Errorf("%d children are marked as refused, want one", marked)
 	}
 }
 

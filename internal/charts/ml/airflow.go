@@ -105,7 +105,7 @@ func (s *stack) airflowLogs(c *Component, v charts.Settings, place placement, wo
 	}
 
 	if !work.hasStore {
-		s.Warn("airFlow has nowhere to keep task logs, so they go with their pods: " +
+		s.Warn("NoLogStorage", "airFlow has nowhere to keep task logs, so they go with their pods: "+
 			"enable minIO and leave logVolumeSize out, or set logVolumeSize and a storageClass that offers ReadWriteMany")
 		return
 	}
@@ -114,7 +114,7 @@ func (s *stack) airflowLogs(c *Component, v charts.Settings, place placement, wo
 	work.env.set("AIRFLOW_CONN_AWS_DEFAULT", "aws://")
 	c.Note = "task logs go to " + folder
 	if size != nil {
-		s.Warn("airFlow gets no log volume, as the cluster's own storage class does not offer ReadWriteMany: %s", c.Note)
+		s.Warn("NoLogStorage", "airFlow gets no log volume, as the cluster's own storage class does not offer ReadWriteMany: %s", c.Note)
 	}
 }
 

@@ -43,7 +43,7 @@ func (p placement) volumes(v charts.Settings, key string) {
 // volumeless is the placement of a component that claims no volume.
 func (s *stack) volumeless(c *Component, own v1alpha1.MLPlacement) placement {
 	if own.StorageClass != "" {
-		s.Warn("%s.storageClass has no effect, as %[1]s claims no volume", c.Name)
+		s.Warn("NoEffect", "%s.storageClass has no effect, as %[1]s claims no volume", c.Name)
 	}
 	return s.placement(own)
 }

@@ -47,7 +47,9 @@ type Component struct {
 type Plan struct {
 	Components []Component
 	// Warnings say what is not being done.
-	Warnings []string
+	Warnings []infra.Warning
+	// Charts has the key in the Catalog of each release that comes from there, by release name.
+	Charts map[string]string
 }
 
 // GPUOperatorComponent is the only component of an MLInfrastructure.
@@ -111,7 +113,7 @@ type stack struct {
 func newStack(target Target, cat *catalogv1.CatalogSpec) *stack {
 	s := &stack{Builder: &charts.Builder{Catalog: cat, Minor: target.Minor, Hosted: target.Hosted}, target: target, needed: map[string]bool{}}
 	if target.isHost() && !cat.AllowHostAddons {
-		s.Warn("without clusterRef this installs into the host, which the Catalog does not allow: set clusterRef, or allowHostAddons in the Catalog")
+		s.Warn("HostAddonsNotAllowed", "without clusterRef this installs into the host, which the Catalog does not allow: set clusterRef, or allowHostAddons in the Catalog")
 	}
 	return s
 }
@@ -121,7 +123,7 @@ func (s *stack) component(name string, add func(*Component)) {
 	c := Component{Name: name}
 	add(&c)
 	if c.Missing != "" {
-		s.Warn("%s", c.Missing)
+		s.Warn("MissingBackend", "%s", c.Missing)
 	}
 	s.components = append(s.components, c)
 	s.ends = append(s.ends, s.Len())
@@ -132,12 +134,13 @@ func (s *stack) plan() (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	start := 0
+	start, keys := 0, map[string]string{}
 	for i, end := range s.ends {
 		for _, release := range all.Releases[start:end] {
 			s.components[i].Releases = append(s.components[i].Releases, release.Params)
+			keys[release.Params.ReleaseName] = release.Chart
 		}
 		start = end
 	}
-	return Plan{Components: s.components, Warnings: all.Warnings}, nil
+	return Plan{Components: s.components, Warnings: all.Warnings, Charts: keys}, nil
 }

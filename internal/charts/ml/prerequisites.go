@@ -67,7 +67,7 @@ func (s *stack) route(c *Component, label string) []string {
 	c.URL = "https://" + c.Host
 	if nodes := s.target.Ingress; nodes != nil && !nodes.Possible {
 		// A controller with no pod would refuse every Ingress, through its webhook.
-		s.Warn("%s is not served at %s, as no node group of the cluster has the role %s: add it to a group's roles", c.Name, c.Host, infra.RoleIngress)
+		s.Warn("NoIngressNodes", "%s is not served at %s, as no node group of the cluster has the role %s: add it to a group's roles", c.Name, c.Host, infra.RoleIngress)
 		return nil
 	}
 	return s.need(charts.IngressNginx)

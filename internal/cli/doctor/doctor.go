@@ -5,6 +5,7 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -29,35 +30,45 @@ const (
 
 // A Finding is one result of a check.
 type Finding struct {
-	Subject string
-	Level   Level
-	Message string
+	// Host names a separate host.
+	Host    string `json:"host,omitempty"`
+	Subject string `json:"subject"`
+	Level   Level  `json:"level"`
+	Message string `json:"message"`
 	// Remedy is set unless the level is OK.
-	Remedy string
+	Remedy string `json:"remedy,omitempty"`
 }
 
 // An exam is one check in progress.
 type exam struct {
 	client.Client
 
-	site     *catalog.Catalog
-	subject  string
-	findings []Finding
+	site          *catalog.Catalog
+	host, subject string
+	findings      []Finding
 }
 
 // A check returns an error for what it could not read. Otherwise it returns a
 // line that stands as its result if it found nothing wrong.
 type check func(context.Context, *exam) (healthy string, err error)
 
-var checks = []struct {
+type namedCheck struct {
 	subject string
 	run     check
-}{
+}
+
+// homeChecks are of the cluster that Crossplane runs in.
+var homeChecks = []namedCheck{
 	{"Crossplane", checkCrossplane},
 	{"Packages", checkPackages},
 	{"RBAC", checkRBAC},
 	{"Policies", checkPolicies},
 	{"Catalog", checkCatalog},
+	{"Clusters", checkClusters},
+}
+
+// hostChecks are of each cluster that runs control planes and VMs.
+var hostChecks = []namedCheck{
 	{"Kamaji", checkKamaji},
 	{"KubeVirt", checkKubeVirt},
 	{"GPUs", checkGPUs},
@@ -70,13 +81,22 @@ var checks = []struct {
 
 // Examine runs every check against a host that runs Crossplane, Kamaji and KubeVirt.
 func Examine(ctx context.Context, host client.Client) []Finding {
+	return examine(ctx, "", host, slices.Concat(homeChecks, hostChecks))
+}
+
+// ExamineHost runs the checks of a separate host. The client must also read the Catalog.
+func ExamineHost(ctx context.Context, name string, host client.Client) []Finding {
+	return examine(ctx, name, host, hostChecks)
+}
+
+func examine(ctx context.Context, name string, host client.Client, checks []namedCheck) []Finding {
 	site, err := catalog.Load(ctx, host)
 	if err != nil {
 		site = catalog.Defaults() // The Catalog's own check says why.
 	}
 	var findings []Finding
 	for _, c := range checks {
-		e := &exam{Client: host, site: site, subject: c.subject}
+		e := &exam{Client: host, site: site, host: name, subject: c.subject}
 		healthy, err := c.run(ctx, e)
 		switch {
 		case kerrors.IsForbidden(err):
@@ -92,7 +112,7 @@ func Examine(ctx context.Context, host client.Client) []Finding {
 }
 
 func (e *exam) note(level Level, message, remedy string) {
-	e.findings = append(e.findings, Finding{Subject: e.subject, Level: level, Message: message, Remedy: remedy})
+	e.findings = append(e.findings, Finding{Host: e.host, Subject: e.subject, Level: level, Message: message, Remedy: remedy})
 }
 
 // absent is true of the error for a missing object, and for a missing kind.

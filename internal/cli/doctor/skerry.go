@@ -91,9 +91,14 @@ func checkPackages(ctx context.Context, e *exam) (string, error) {
 }
 
 func checkPolicies(ctx context.Context, e *exam) (string, error) {
-	for _, name := range []string{"skerry-deletion-protection", "skerry-protected-namespaces", "skerry-protected-control-planes", "skerry-in-use", "skerry-catalog-in-use"} {
+	const deletions, teams = "clusters can be deleted by mistake", "teams are not kept to their own objects and names"
+	risks := map[string]string{
+		"skerry-deletion-protection": deletions, "skerry-protected-namespaces": deletions, "skerry-protected-control-planes": deletions,
+		"skerry-in-use": deletions, "skerry-catalog-in-use": deletions, "skerry-team-objects": teams, "skerry-cluster-access": teams,
+	}
+	for _, name := range slices.Sorted(maps.Keys(risks)) {
 		if err := e.Get(ctx, client.ObjectKey{Name: name}, &admissionv1.ValidatingAdmissionPolicyBinding{}); absent(err) {
-			e.note(Failed, "the admission policy "+name+" is not in force, so clusters can be deleted by mistake", installChart)
+			e.note(Failed, "the admission policy "+name+" is not in force, so "+risks[name], installChart)
 		} else if err != nil {
 			return "", err
 		}

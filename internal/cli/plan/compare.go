@@ -73,7 +73,10 @@ func parameters(resource *unstructured.Unstructured) map[string]any {
 
 // changedFields names fields and not their values, which may be a chart's passwords.
 func changedFields(before, after *unstructured.Unstructured) []string {
-	a, b := parameters(before), parameters(after)
+	return differing(parameters(before), parameters(after))
+}
+
+func differing(a, b map[string]any) []string {
 	fields := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
 	slices.Sort(fields)
 	return slices.DeleteFunc(slices.Compact(fields), func(field string) bool { return reflect.DeepEqual(a[field], b[field]) })

@@ -126,7 +126,7 @@ func (p *Plan) planGroup(in Input, resource *infra.NodePool, world workers.State
 		p.DataLost = append(p.DataLost, fmt.Sprintf("emptyDir, hostPath and local volumes on %s of group %s; persistent volumes stay", nodes(lost), g.Name))
 	}
 	if g.Added+len(g.Replaced) > 0 {
-		warnings := pool.Warnings(in.Room.Hosts)
+		warnings := infra.Messages(pool.Warnings(in.Room.Hosts))
 		if limit := snapshot.Limit; limit != nil && limit.Room < forecast.Added+forecast.Surge {
 			warnings = append(warnings, fmt.Sprintf("there is room for %s more: %s", nodes(limit.Room), limit.Reason))
 		}

@@ -37,12 +37,19 @@ type Plan struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name"`
+	// Host is the one that spec.placement chooses.
+	Host string `json:"host,omitempty"`
 
 	Changes    []Change       `json:"changes,omitempty"`
 	Upgrade    []upgrade.Step `json:"upgrade,omitempty"`
 	NodeGroups []Group        `json:"nodeGroups,omitempty"`
 	DataLost   []string       `json:"dataLost,omitempty"`
 	Warnings   []string       `json:"warnings,omitempty"`
+
+	// ControlPlaneCapacity is what the host must have free for the API's new pods.
+	ControlPlaneCapacity corev1.ResourceList `json:"controlPlaneCapacity,omitempty"`
+	// Waves are those of a Catalog.
+	Waves []Wave `json:"waves,omitempty"`
 }
 
 // A Change is what happens to one part, apart from its nodes.
@@ -95,7 +102,11 @@ func Make(in Input) (Plan, error) {
 	if err := p.planUpgrade(in, stored.controlPlane, composed.controlPlane); err != nil {
 		return p, err
 	}
-	return p, p.planGroups(in, stored, composed)
+	if err := p.planGroups(in, stored, composed); err != nil {
+		return p, err
+	}
+	p.planRoom(in, stored, composed)
+	return p, nil
 }
 
 type parts struct {

@@ -6,11 +6,16 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 // Lines is the plan as people read it.
 func (p Plan) Lines() []string {
 	lines := []string{p.Kind + " " + strings.TrimPrefix(p.Namespace+"/"+p.Name, "/")}
+	if p.Host != "" {
+		lines[0] += ", on host " + p.Host
+	}
 	section := func(title string, entries []string) {
 		if len(entries) > 0 {
 			lines = append(lines, "", title+":")
@@ -33,6 +38,12 @@ func (p Plan) Lines() []string {
 	}
 	section("Changes", changes)
 	section("Upgrade", steps)
+	for i, wave := range p.Waves {
+		section(fmt.Sprintf("Wave %d, %s, which soaks for %s", i+1, wave.Name, wave.Soak), wave.lines())
+	}
+	if len(p.ControlPlaneCapacity) > 0 {
+		section("Control plane", []string{"spare capacity needed: " + Amounts(p.ControlPlaneCapacity)})
+	}
 	for _, g := range p.NodeGroups {
 		section("Node group "+g.Name, g.lines())
 	}
@@ -67,14 +78,30 @@ func (g Group) lines() []string {
 	if g.Starts != nil {
 		lines = append(lines, "replacements start in the maintenance window at "+g.Starts.Format(time.RFC3339))
 	}
-	var spare []string
-	for _, name := range slices.Sorted(maps.Keys(g.Spare)) {
-		spare = append(spare, fmt.Sprintf("%s %s", name, new(g.Spare[name])))
-	}
-	if len(spare) > 0 {
-		lines = append(lines, "spare capacity needed: "+strings.Join(spare, ", "))
+	if len(g.Spare) > 0 {
+		lines = append(lines, "spare capacity needed: "+Amounts(g.Spare))
 	}
 	return lines
+}
+
+func (w Wave) lines() (lines []string) {
+	for _, c := range w.Clusters {
+		line := c.Name + ": " + strings.Join(c.Changes, "; ")
+		if c.Note != "" {
+			line += " (" + c.Note + ")"
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// Amounts lists resources in one line.
+func Amounts(list corev1.ResourceList) string {
+	var amounts []string
+	for _, name := range slices.Sorted(maps.Keys(list)) {
+		amounts = append(amounts, fmt.Sprintf("%s %s", name, new(list[name])))
+	}
+	return strings.Join(amounts, ", ")
 }
 
 func nodes(n int) string {

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
-	"google.golang.org/protobuf/types/known/structpb"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
@@ -32,6 +31,8 @@ type Host struct {
 	Composite *unstructured.Unstructured
 	// Children are the resources composed for it.
 	Children []*unstructured.Unstructured
+	// Require answers what a function asks for beside the Catalog.
+	Require func(*fnv1.ResourceSelector) ([]*unstructured.Unstructured, error)
 }
 
 // A Result is what a function makes of one object.
@@ -59,15 +60,11 @@ func Compose(ctx context.Context, object *unstructured.Unstructured, host Host) 
 			return Result{}, err
 		}
 	}
-	request, err := newRequest(asComposite(object, variant), host)
+	response, err := call(ctx, function(), asComposite(object, variant), host)
 	if err != nil {
-		return Result{}, fmt.Errorf("cannot encode the function's request: %w", err)
+		return Result{}, err
 	}
-	response, err := function().RunFunction(ctx, request)
-	if err == nil {
-		err = refusalOf(response)
-	}
-	if err != nil {
+	if err := refusalOf(response); err != nil {
 		return Result{}, fmt.Errorf("%s %q is refused:\n* %s", object.GetKind(), object.GetName(), strings.ReplaceAll(err.Error(), "\n", "\n* "))
 	}
 	resources, err := resourcesOf(ctx, response)
@@ -87,23 +84,6 @@ func asComposite(object *unstructured.Unstructured, variant schema.Variant) *uns
 		"namespace": object.GetNamespace(), "name": object.GetName(),
 	}
 	return composite
-}
-
-func newRequest(composite *unstructured.Unstructured, host Host) (request *fnv1.RunFunctionRequest, err error) {
-	encode := func(object *unstructured.Unstructured) *fnv1.Resource {
-		fields, failure := structpb.NewStruct(object.Object)
-		err = errors.Join(err, failure)
-		return &fnv1.Resource{Resource: fields}
-	}
-	observed := &fnv1.State{Composite: encode(composite), Resources: map[string]*fnv1.Resource{}}
-	for _, child := range host.Children {
-		observed.Resources[child.GetAnnotations()[annotationKey]] = encode(child)
-	}
-	catalogs := &fnv1.Resources{}
-	if host.Catalog != nil {
-		catalogs.Items = append(catalogs.Items, encode(host.Catalog))
-	}
-	return &fnv1.RunFunctionRequest{Observed: observed, RequiredResources: map[string]*fnv1.Resources{compose.RequiredCatalog: catalogs}}, err
 }
 
 func refusalOf(response *fnv1.RunFunctionResponse) error {

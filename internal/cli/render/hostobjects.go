@@ -21,7 +21,7 @@ import (
 // own builders: each control plane's objects, then one VM for each of its
 // pools. Secrets, which only a running cluster can fill, are left out.
 func HostObjects(resources []*unstructured.Unstructured, host Host) ([]*unstructured.Unstructured, error) {
-	site, siteErr := host.site()
+	site, siteErr := host.Site()
 	controlPlanes, controlPlaneErr := decodeAll[infra.ControlPlane](resources, infra.ControlPlaneKind)
 	pools, poolErr := decodeAll[infra.NodePool](resources, infra.NodePoolKind)
 	addons, addonErr := decodeAll[infra.Addon](resources, infra.AddonKind)
@@ -51,7 +51,8 @@ func HostObjects(resources []*unstructured.Unstructured, host Host) ([]*unstruct
 	return withoutStatus(objects)
 }
 
-func (h Host) site() (*catalog.Catalog, error) {
+// Site returns the choices in force under the Catalog.
+func (h Host) Site() (*catalog.Catalog, error) {
 	var stored catalogv1.Catalog
 	if h.Catalog != nil {
 		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(h.Catalog.Object, &stored); err != nil {

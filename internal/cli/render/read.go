@@ -32,6 +32,11 @@ func Read(ctx context.Context, path string, stdin io.Reader, namespace string, n
 	if err != nil {
 		return nil, err
 	}
+	return Composites(ctx, path, objects, namespace, note)
+}
+
+// Composites is Read for the objects of a file.
+func Composites(ctx context.Context, path string, objects []safeyaml.Object, namespace string, note Note) ([]safeyaml.Object, error) {
 	if len(objects) == 0 {
 		return nil, fmt.Errorf("%s holds no object", path)
 	}
@@ -69,9 +74,17 @@ func ReadCatalog(ctx context.Context, path string, stdin io.Reader) (*unstructur
 	if err != nil {
 		return nil, err
 	}
-	objects = slices.DeleteFunc(objects, func(o safeyaml.Object) bool {
-		return o.GetKind() != catalogv1.Kind || o.GroupVersionKind().Group != catalogv1.GroupVersion.Group
-	})
+	return CatalogAmong(ctx, path, objects)
+}
+
+// IsCatalog reports whether an object is a Catalog.
+func IsCatalog(o safeyaml.Object) bool {
+	return o.GetKind() == catalogv1.Kind && o.GroupVersionKind().Group == catalogv1.GroupVersion.Group
+}
+
+// CatalogAmong is ReadCatalog for the objects of a file.
+func CatalogAmong(ctx context.Context, path string, objects []safeyaml.Object) (*unstructured.Unstructured, error) {
+	objects = slices.DeleteFunc(slices.Clone(objects), func(o safeyaml.Object) bool { return !IsCatalog(o) })
 	if len(objects) != 1 {
 		return nil, fmt.Errorf("%s must hold one Catalog of %s, and holds %d", path, catalogv1.GroupVersion, len(objects))
 	}

@@ -14,6 +14,7 @@ import (
 
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/helm"
 	"github.com/skerry-dev/skerry/internal/helm/inputs"
 	"github.com/skerry-dev/skerry/internal/helm/source"
@@ -28,11 +29,12 @@ func hasContent(a scope.Addon) bool {
 // is fetched, so that a stricter Catalog leaves a running release as it is.
 func (c *Controller) content(ctx context.Context, a scope.Addon, site *catalogv1.CatalogSpec, into *helm.Release) (source.Access, error) {
 	p := a.Parameters()
+	site = c.offering(ctx, p, site)
 	access, refusal := permit(a, site)
 	if p.Chart != nil && p.Chart.CredentialsSecretName != "" {
 		secret := &corev1.Secret{}
 		key := client.ObjectKey{Namespace: a.HostNamespace(), Name: p.Chart.CredentialsSecretName}
-		if err := inputs.ReadHost(ctx, c.live, "Secret", key, secret); err != nil {
+		if err := inputs.ReadHost(ctx, c.hostReader(a), "Secret", key, secret); err != nil {
 			refusal = err
 		}
 		access.Username, access.Password = oneLine(secret.Data["username"]), oneLine(secret.Data["password"])
@@ -64,6 +66,21 @@ func (c *Controller) content(ctx context.Context, a scope.Addon, site *catalogv1
 		into.Fetch = func(context.Context) (helm.Content, error) { return helm.Content{}, refusal }
 	}
 	return access, refusal
+}
+
+// offering returns the Catalog at a revision that offers an Addon's source, if any does.
+// A cluster whose wave has yet to come still has the sources of an earlier one.
+func (c *Controller) offering(ctx context.Context, p *infra.AddonParameters, latest *catalogv1.CatalogSpec) *catalogv1.CatalogSpec {
+	if inCatalog(p, latest) {
+		return latest
+	}
+	revisions, _ := catalog.LoadRevisions(ctx, c.kube) // Without them the source is a team's, and trusted less.
+	for i := range revisions {
+		if earlier := &(&catalog.Catalog{CatalogSpec: *latest}).At(&revisions[i]).CatalogSpec; inCatalog(p, earlier) {
+			return earlier
+		}
+	}
+	return latest
 }
 
 // hasUserTemplates reports whether values may make even a trusted chart loop: charts

@@ -38,7 +38,7 @@ func (c *Controller) desiredReleaseOf(ctx context.Context, a scope.Addon, sharer
 	candidates := append(slices.Clone(sharers), a)
 	slices.SortFunc(candidates, byRank)
 	for _, member := range slices.Backward(candidates) {
-		from := inputs.Sources{Host: c.live, Target: t.Client, HostNamespace: member.HostNamespace(), Facts: t.facts, Trust: site.TrustBundle}
+		from := inputs.Sources{Host: c.hostReader(member), Target: t.Client, HostNamespace: member.HostNamespace(), Facts: t.facts, Trust: site.TrustBundle}
 		gathered, err := inputs.Gather(ctx, from, member.Parameters())
 		switch {
 		case err == nil:

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/tenant"
 )
 
 const (
@@ -304,4 +305,44 @@ func TestAReleaseWithSeveralPortsComesToRest(t *testing.T) {
 	tm := newTeam(t)
 	tm.await(tm.addon("app", manifests(
 		"{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{name: http, port: 80}, {name: https, port: 443}]}}")), infra.AddonReady)
+}
+
+// Flux's charts do this on the way from its betas.
+func TestAnUpgradeDropsAVersionOfACRDInWhichObjectsWereStored(t *testing.T) {
+	tm := newTeam(t)
+	install := func(versions ...string) {
+		for i, name := range versions {
+			versions[i] = fmt.Sprintf("{name: %s, served: true, storage: %t, schema: {openAPIV3Schema: {type: object}}}", name, i == 0)
+		}
+		tm.await(tm.addon("pets", manifests(fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: pets.%[1]s.example},
+  spec: {group: %[1]s.example, scope: Namespaced, names: {kind: Pet, plural: pets}, versions: [%s]}}`, tm.apps, strings.Join(versions, ", ")))), infra.AddonReady)
+	}
+	install("v1beta1")
+	pet := &unstructured.Unstructured{Object: map[string]any{"apiVersion": tm.apps + ".example/v1beta1", "kind": "Pet"}}
+	pet.SetNamespace(tm.apps)
+	pet.SetName("rex")
+	tm.eventually(func() error { return kube.Create(t.Context(), pet) })
+	install("v1", "v1beta1")
+	// The API server takes a moment to store in the new version.
+	tm.eventually(func() error {
+		return kube.Get(t.Context(), keyOf(pet), &unstructured.Unstructured{Object: map[string]any{"apiVersion": tm.apps + ".example/v1", "kind": "Pet"}})
+	})
+	install("v1")
+
+	stored := pet.GetResourceVersion()
+	if pet.SetAPIVersion(tm.apps + ".example/v1"); !tm.get("rex", pet) || pet.GetResourceVersion() == stored {
+		t.Error("the object is gone, or was not stored again")
+	}
+}
+
+func TestATeamsAddonReadsOnlyTheTeamsSecrets(t *testing.T) {
+	tm := newTeam(t)
+	tm.secret("team.own", "colour", "green")
+	copying := func(secret, key string) string {
+		return fmt.Sprintf("controlPlane: cluster, %s, valuesFrom: [{path: colour, hostSecret: {name: %s, key: %s}}]", tm.settings(), secret, key)
+	}
+	tm.await(tm.addonFor("team.app", "app", copying("credentials", tenant.CredentialsKey)), infra.AddonFailed, `start with "team."`)
+	tm.wantSetting("app", "colour", "")
+	tm.await(tm.addonFor("team.app", "app", copying("team.own", "colour")), infra.AddonReady)
+	tm.wantSetting("app", "colour", "green")
 }

@@ -109,7 +109,7 @@ func (c *Controller) connectHost(ctx context.Context, a scope.Addon, site *catal
 func (c *Controller) connectKubeconfig(ctx context.Context, a scope.Addon) (*target, error) {
 	ref := *a.Parameters().KubeconfigSecretRef
 	secret := &corev1.Secret{}
-	err := inputs.ReadHost(ctx, c.live, "Secret", addressOf(a).key, secret)
+	err := inputs.ReadHost(ctx, c.hostReader(a), "Secret", addressOf(a).key, secret)
 	if errors.Is(err, inputs.ErrMissing) || (err == nil && len(secret.Data[ref.Key]) == 0) {
 		return nil, absent("waiting for the kubeconfig in key %s of Secret %s", ref.Key, ref.Name)
 	}

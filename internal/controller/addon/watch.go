@@ -18,6 +18,7 @@ import (
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
+	"github.com/skerry-dev/skerry/internal/helm/inputs"
 	"github.com/skerry-dev/skerry/internal/scope"
 	"github.com/skerry-dev/skerry/internal/tenant"
 )
@@ -143,24 +144,8 @@ func inputsOf(o client.Object) []string {
 	a := o.(scope.Addon)
 	p := a.Parameters()
 	var keys []string
-	secret := func(ref *infra.AddonSecretKey) {
-		if ref != nil {
-			keys = append(keys, inputKey("Secret", a.HostNamespace(), ref.Name))
-		}
-	}
-	secret(p.KubeconfigSecretRef)
-	if p.Chart != nil && p.Chart.CredentialsSecretName != "" {
-		secret(&infra.AddonSecretKey{Name: p.Chart.CredentialsSecretName})
-	}
-	for _, from := range p.ValuesFrom {
-		secret(from.HostSecret)
-	}
-	for _, made := range p.Secrets {
-		for _, entry := range made.Keys {
-			for _, part := range entry.Parts {
-				secret(part.HostSecret)
-			}
-		}
+	for _, name := range inputs.HostSecrets(p) {
+		keys = append(keys, inputKey("Secret", a.HostNamespace(), name))
 	}
 	for _, copied := range p.ConfigMaps {
 		keys = append(keys, inputKey("ConfigMap", a.HostNamespace(), copied.Name))

@@ -43,15 +43,8 @@ func (c cluster) tenantControlPlane(ctx context.Context) (*kamaji.TenantControlP
 	return tcp, nil
 }
 
-func controlPlanesNamed(ctx context.Context, reader client.Reader, namespace string, ref v1alpha1.ClusterReference) ([]scope.ControlPlane, error) {
-	all, err := scope.Namespaced.ControlPlanes.List(ctx, reader, client.InNamespace(namespace))
-	return slices.DeleteFunc(all, func(cp scope.ControlPlane) bool {
-		return controlplane.ClusterName(cp) != ref.Name || cp.GetDeletionTimestamp() != nil || ref.Kind != "" && cp.GetLabels()[names.LabelClusterKind] != ref.Kind
-	}), err
-}
-
 func (c controller) findCluster(ctx context.Context, namespace string, ref v1alpha1.ClusterReference) (cluster, error) {
-	found, err := controlPlanesNamed(ctx, c.live, namespace, ref)
+	found, err := controlplane.Named(ctx, c.live, namespace, ref)
 	switch {
 	case err != nil:
 		return cluster{}, err

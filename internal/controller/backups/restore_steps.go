@@ -53,7 +53,7 @@ func (r *restore) verify(ctx context.Context) (string, error) {
 		r.Status.Keys = spec.RestoreFrom.Mode == infra.RestoreMove
 	}
 	if r.Status.Keys && !r.isOriginal() {
-		originals, err := controlPlanesNamed(ctx, r.live, m.Location.Namespace, v1alpha1.ClusterReference{Name: m.Location.Cluster, Kind: m.Cluster.Kind})
+		originals, err := controlplane.Named(ctx, r.live, m.Location.Namespace, v1alpha1.ClusterReference{Name: m.Location.Cluster, Kind: m.Cluster.Kind})
 		if err != nil {
 			return "", err
 		} else if len(originals) > 0 {

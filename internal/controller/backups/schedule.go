@@ -41,7 +41,7 @@ var scheduleChanged = setup.Changed(func(old, cp scope.ControlPlane) bool {
 // schedule starts and expires the scheduled backups of the clusters of one name.
 // It returns how soon the next is due, or zero.
 func (c controller) schedule(ctx context.Context, key client.ObjectKey, all []v1alpha1.ClusterBackup) (next time.Duration, err error) {
-	controlPlanes, err := controlPlanesNamed(ctx, c.kube, key.Namespace, v1alpha1.ClusterReference{Name: key.Name})
+	controlPlanes, err := controlplane.Named(ctx, c.kube, key.Namespace, v1alpha1.ClusterReference{Name: key.Name})
 	for _, g := range []*prometheus.GaugeVec{lastGood, nextDue} {
 		g.DeletePartialMatch(prometheus.Labels{"namespace": key.Namespace, "cluster": key.Name})
 	}

@@ -11,7 +11,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/controller/setup"
+	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/planner/upgrade"
 	"github.com/skerry-dev/skerry/internal/scope"
 )
 
@@ -41,6 +44,20 @@ func (e *external) addonsOf(ctx context.Context, key client.ObjectKey) ([]scope.
 		addons = append(addons, slices.DeleteFunc(admins, func(a scope.Addon) bool { return scope.ControlPlaneKey(a) != key })...)
 	}
 	return slices.DeleteFunc(addons, func(a scope.Addon) bool { return !mayRoute(a) }), nil
+}
+
+func (e *external) observeAddons(ctx context.Context, cp scope.ControlPlane, s *snapshot) error {
+	if s.tcp == nil || catalog.Minor(s.record.version) >= catalog.Minor(s.spec.Version) {
+		return nil
+	}
+	addons, err := e.addonsOf(ctx, client.ObjectKeyFromObject(cp))
+	for _, a := range addons {
+		// An Addon that waits for a first node has no pod left on the earlier line.
+		seen := a.Observation()
+		running := seen.State == infra.AddonReady || seen.State == infra.AddonWaiting && len(s.kubelets) == 0
+		s.addons = append(s.addons, upgrade.Addon{Chart: a.GetLabels()[names.LabelChart], Installed: seen.Chart, Running: running})
+	}
+	return err
 }
 
 // routesChanged requeues the ControlPlane of an Addon whose routes changed. It

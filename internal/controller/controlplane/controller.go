@@ -66,7 +66,9 @@ func Setup(pollInterval time.Duration) setup.Controller {
 			shared.routeWatch.sources = append(shared.routeWatch.sources, o.Hosts.Watch(host.Owned, kind.object.DeepCopyObject().(client.Object), owner, isPart))
 		}
 		if !s.ClusterScoped {
-			b.Watches(&v1alpha1.ClusterBackup{}, referredTo(kube)).Watches(&v1alpha1.ClusterRestore{}, referredTo(kube))
+			for _, kind := range []client.Object{&v1alpha1.ClusterAccess{}, &v1alpha1.ClusterBackup{}, &v1alpha1.ClusterRestore{}} {
+				b.Watches(kind, referredTo(kube))
+			}
 		}
 		return b.
 			WatchesRawSource(shared.routeWatch).

@@ -166,10 +166,11 @@ func (e *external) Delete(ctx context.Context, cp scope.ControlPlane) (managed.E
 		return managed.ExternalDelete{}, nil
 	}
 	if len(r.pools) > 0 {
-		status.Warnings = []string{"deletion waits for the NodePools " + strings.Join(r.pools, ", ")}
+		setWarnings(status, infra.Warnf("DeletionWaits", "deletion waits for the NodePools %s", strings.Join(r.pools, ", ")))
 		return managed.ExternalDelete{}, nil
 	}
-	status.Serving, status.Warnings = false, nil
+	status.Serving = false
+	setWarnings(status)
 	e.forget(client.ObjectKeyFromObject(cp))
 	if len(r.running)+len(r.published) > 0 {
 		return managed.ExternalDelete{}, errors.Join(remove(ctx, e.host.Live, r.running...), remove(ctx, e.home.Live, r.published...))

@@ -10,6 +10,9 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	runtimeevent "sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -95,6 +98,7 @@ func (e *external) Update(ctx context.Context, cp scope.ControlPlane) (_ managed
 		}
 	}
 	return managed.ExternalUpdate{}, errors.Join(
+		e.createNamespace(ctx, cp),
 		e.plan.onHost.execute(ctx, e.host.Live),
 		e.plan.atHome.execute(ctx, e.home.Live),
 		e.createKey(ctx),
@@ -103,13 +107,29 @@ func (e *external) Update(ctx context.Context, cp scope.ControlPlane) (_ managed
 	)
 }
 
+// createNamespace is for a host that Skerry chose, where no admin could have known to make it.
+func (e *external) createNamespace(ctx context.Context, cp scope.ControlPlane) error {
+	if e.seen.tcp != nil || !e.host.Separate || cp.GetAnnotations()[names.AnnotationPlacedOn] == "" {
+		return nil
+	}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: e.seen.namespace}}
+	err := e.host.Live.Get(ctx, client.ObjectKeyFromObject(namespace), namespace)
+	if apierrors.IsNotFound(err) {
+		err = client.IgnoreAlreadyExists(e.host.Live.Create(ctx, namespace))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot create namespace %s on the host: %w", namespace.Name, err)
+	}
+	return nil
+}
+
 func (e *external) bind(ctx context.Context, cp scope.ControlPlane) error {
 	if e.plan.bindings.None() {
 		return nil
 	}
 	defer e.polls.Repeat(client.ObjectKeyFromObject(cp))
 	if err := oidc.Apply(ctx, e.seen.tenant.Clientset, e.plan.bindings); err != nil {
-		return fmt.Errorf("cannot bind controlPlane.oidc.groups: %w", err)
+		return fmt.Errorf("cannot bind the groups of controlPlane.oidc and of ClusterAccesses: %w", err)
 	}
 	return nil
 }

@@ -30,6 +30,7 @@ const (
 	partIsolation     = "isolation"
 	partStorage       = "csi"
 	partLoadBalancers = "cloud"
+	partAudit         = "audit"
 	partKubeconfig    = "kubeconfig"
 )
 
@@ -105,6 +106,9 @@ type layout struct {
 
 func (l layout) objects(routes []client.Object) ([]client.Object, error) {
 	objects := slices.Concat([]client.Object{l.tenantControlPlane()}, l.proxiedService(), routes)
+	if l.spec.Audit != nil {
+		objects = append(objects, &corev1.ConfigMap{ObjectMeta: l.meta(partAudit), Data: kamaji.AuditPolicies()})
+	}
 	if !l.site.Isolation.Disabled {
 		policy := network.Isolation(l.meta(partIsolation), l.name, l.site.Isolation)
 		if gateway := l.site.Ingress.Gateway; gateway != nil {

@@ -25,8 +25,11 @@ import (
 	"github.com/skerry-dev/skerry/internal/host/network"
 	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/internal/planner/retention"
+	"github.com/skerry-dev/skerry/internal/planner/upgrade"
+	"github.com/skerry-dev/skerry/internal/planner/waves"
 	"github.com/skerry-dev/skerry/internal/scope"
 	"github.com/skerry-dev/skerry/internal/tenant"
+	"github.com/skerry-dev/skerry/internal/tenant/oidc"
 	"github.com/skerry-dev/skerry/internal/tenant/poller"
 )
 
@@ -66,6 +69,10 @@ type snapshot struct {
 	// kubelets has the version of each VM, and addresses that of each one that runs.
 	kubelets  []string
 	addresses map[string]netip.Addr
+	// addons are known only during an upgrade.
+	addons []upgrade.Addon
+	// accesses are the bindings of short-lived kubeconfigs.
+	accesses []oidc.Binding
 
 	asked, refusals []string
 	// draining are names that are no longer asked for, and stay claimed until their routes are gone.
@@ -85,6 +92,7 @@ type snapshot struct {
 	nodes      []*corev1.Node
 	nodesKnown bool
 	polled     *poller.Answer
+	outage     tenant.Diagnosis
 }
 
 func (s *snapshot) hasCredentials() bool { return s.tcp != nil && s.pki.Fault == nil }
@@ -95,6 +103,13 @@ func (e *external) observe(ctx context.Context, cp scope.ControlPlane) (*snapsho
 	if s.site, err = catalog.Load(ctx, e.kube); err != nil {
 		return nil, err
 	}
+	if _, staged := cp.GetAnnotations()[names.AnnotationComposed]; staged {
+		revisions, err := catalog.LoadRevisions(ctx, e.kube)
+		if err != nil {
+			return nil, err
+		}
+		s.site = s.site.At(revisions.InForce(waves.RevisionOf(cp.GetAnnotations())))
+	}
 	if s.tcp, err = e.tenantControlPlane(ctx, s.place); err != nil {
 		return nil, err
 	}
@@ -104,6 +119,7 @@ func (e *external) observe(ctx context.Context, cp scope.ControlPlane) (*snapsho
 	}
 	for _, step := range []func(context.Context, scope.ControlPlane, *snapshot) error{
 		e.observeFlags, e.observeGateway, e.observeHosts, e.observeVMs, e.observePKI, e.observePublished, e.observeBackups,
+		e.observeAccesses, e.observeAddons,
 	} {
 		if err := step(ctx, cp, s); err != nil {
 			return nil, err
@@ -253,9 +269,10 @@ func (e *external) observeTenant(ctx context.Context, cp scope.ControlPlane, s *
 	s.polled = e.polls.Ask(key, poller.Question{
 		Cluster:        s.tenant,
 		Wildcards:      slices.DeleteFunc(granted, func(name string) bool { return !network.IsWildcard(name) }),
-		Bindings:       s.spec.OIDC != nil,
+		Bindings:       s.spec.OIDC != nil || len(s.accesses) > 0,
 		RewriteSecrets: s.record.encryption == kamaji.EncryptionWrites && s.tcp.Settled(),
 		Volumes:        volumes,
 		Webhooks:       desired.Asleep && s.record.power == infra.PowerAwake,
 	})
+	s.outage = e.polls.Outage(key)
 }

@@ -68,7 +68,7 @@ func decide(s *snapshot) (*plan, error) {
 	p.decideEncryption(s)
 	p.decideVersion(s)
 	if s.polled != nil {
-		p.bindings = oidc.Compare(s.spec.OIDC, s.polled.Bindings)
+		p.bindings = oidc.Compare(s.spec.OIDC, s.polled.Bindings, s.accesses...)
 		if claims := s.polled.ClaimsWithoutVolume; len(claims) > 0 {
 			p.obstacles = append(p.obstacles, "the host no longer has the volume of the claim "+rollout.Some(claims)+": restore a backup, or delete the claim")
 		}
@@ -164,6 +164,7 @@ func (p *plan) decideVersion(s *snapshot) {
 		Settled:      awake && s.tcp != nil && s.tcp.Settled(),
 		Nodes:        s.record.nodeVersion,
 		Kubelets:     s.kubelets,
+		AddonBehind:  upgrade.AddonBehind(s.site, s.record.version, s.addons),
 	}
 	p.upgrade = upgrade.Next(from)
 	p.record.version, p.record.nodeVersion = p.upgrade.ControlPlane, p.upgrade.Nodes
@@ -176,6 +177,8 @@ func (p *plan) decideVersion(s *snapshot) {
 		p.obstacles = append(p.obstacles, p.upgrade.Message)
 	case !awake:
 		p.pending = append(p.pending, "the upgrade to "+s.spec.Version+" waits for the cluster to wake")
+	case stage == upgrade.WaitingForAddon:
+		p.requeueAt(s.now.Add(recheck))
 	case stage == upgrade.PatchPending && !from.TakePatch:
 		p.pending = append(p.pending, "the control plane's update to "+p.upgrade.Message)
 		p.requeueAt(gate.NextOpen)

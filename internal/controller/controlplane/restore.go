@@ -31,6 +31,14 @@ func ClusterName(cp metav1.Object) string {
 	return cmp.Or(cp.GetLabels()[names.LabelCluster], cp.GetName())
 }
 
+// Named returns the ControlPlanes of the clusters that a reference may mean.
+func Named(ctx context.Context, reader client.Reader, namespace string, ref v1alpha1.ClusterReference) ([]scope.ControlPlane, error) {
+	all, err := scope.Namespaced.ControlPlanes.List(ctx, reader, client.InNamespace(namespace))
+	return slices.DeleteFunc(all, func(cp scope.ControlPlane) bool {
+		return ClusterName(cp) != ref.Name || cp.GetDeletionTimestamp() != nil || ref.Kind != "" && cp.GetLabels()[names.LabelClusterKind] != ref.Kind
+	}), err
+}
+
 // AwaitsFirstRestore reports whether a control plane is being made from a backup, and so has nothing to lose.
 func AwaitsFirstRestore(cp scope.ControlPlane) bool {
 	_, identified := cp.GetAnnotations()[annotationIdentity]
@@ -112,12 +120,14 @@ func backedUpCondition(s *snapshot) xpv2.Condition {
 	}
 }
 
-// referredTo wakes the ControlPlanes that a ClusterBackup or a ClusterRestore names.
+// referredTo wakes the ControlPlanes that a ClusterAccess, ClusterBackup or ClusterRestore names.
 func referredTo(cache client.Reader) handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) (requests []reconcile.Request) {
 		var cluster string
 		switch o := object.(type) {
 		case *v1alpha1.ClusterBackup:
+			cluster = o.Spec.ClusterRef.Name
+		case *v1alpha1.ClusterAccess:
 			cluster = o.Spec.ClusterRef.Name
 		case *v1alpha1.ClusterRestore:
 			cluster = o.Spec.ClusterRef.Name

@@ -2,7 +2,6 @@ package controlplane
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -13,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/host/kamaji"
 	"github.com/skerry-dev/skerry/internal/planner/upgrade"
 	"github.com/skerry-dev/skerry/internal/scope"
@@ -64,16 +62,19 @@ func report(cp scope.ControlPlane, s *snapshot, p *plan) {
 	if s.spec.Backup != nil || s.backups.LastFinished() != nil || cp.GetCondition(infra.TypeBackedUp).Reason != "" {
 		conditions = append(conditions, backedUpCondition(s))
 	}
+	if reachable := reachableCondition(s, cp.GetCondition(infra.TypeAPIReachable)); reachable.Reason != "" {
+		conditions = append(conditions, reachable)
+	}
 	for _, c := range conditions {
 		cp.SetConditions(c.WithObservedGeneration(cp.GetGeneration()))
 	}
-	status.Warnings = warnings(s, p, tunnel)
+	setWarnings(status, warnings(s, p, tunnel)...)
 }
 
 // significant is what pools and Addons act on. They wait for a first start to end.
 func significant(stored, updated scope.ControlPlane) bool {
 	before, after := *stored.Observation(), *updated.Observation()
-	after.Warnings, after.Pending = before.Warnings, before.Pending
+	after.Warnings, after.WarningDetails, after.Pending = before.Warnings, before.WarningDetails, before.Pending
 	starting := after.Lost == before.Lost && before.Version == "" && after.Version == "" && !after.Serving && !after.Power.Hibernating()
 	return !starting && !equality.Semantic.DeepEqual(before, after)
 }
@@ -93,7 +94,7 @@ func waitsFor(s *snapshot, p *plan, wasReady bool) string {
 		return "it sleeps once its VMs are gone"
 	case power == infra.PowerWaking:
 		return "it is waking"
-	case power == infra.PowerAwake && (p.upgrade.Stage == upgrade.Rolling || p.upgrade.Stage == upgrade.WaitingForNodes):
+	case power == infra.PowerAwake && slices.Contains([]upgrade.Stage{upgrade.Rolling, upgrade.WaitingForNodes, upgrade.WaitingForAddon}, p.upgrade.Stage):
 		return p.upgrade.Message
 	case !s.tcp.Settled():
 		return kamajiProgress(s.tcp)
@@ -152,6 +153,21 @@ func routesCondition(s *snapshot, p *plan) xpv2.Condition {
 	}
 }
 
+// reachableCondition has no reason until the API has first answered or failed to.
+func reachableCondition(s *snapshot, was xpv2.Condition) xpv2.Condition {
+	switch {
+	case s.polled != nil:
+		return condition(infra.TypeAPIReachable, corev1.ConditionTrue, "Answers", "")
+	case s.record.power.Hibernating() && was.Reason != "":
+		return condition(infra.TypeAPIReachable, corev1.ConditionUnknown, "Hibernated", "")
+	case s.outage.Reason != "":
+		return condition(infra.TypeAPIReachable, corev1.ConditionFalse, xpv2.ConditionReason(s.outage.Reason), s.outage.Message)
+	case !s.access.Serving && was.Status == corev1.ConditionTrue:
+		return condition(infra.TypeAPIReachable, corev1.ConditionFalse, "NoReadyPod", "its API has no ready pod")
+	}
+	return was
+}
+
 func tunnelCondition(s *snapshot, was xpv2.Condition) xpv2.Condition {
 	switch {
 	case len(s.kubelets) == 0:
@@ -165,39 +181,6 @@ func tunnelCondition(s *snapshot, was xpv2.Condition) xpv2.Condition {
 	default:
 		return was
 	}
-}
-
-func warnings(s *snapshot, p *plan, tunnel xpv2.Condition) []string {
-	var all []string
-	if tunnel.Status == corev1.ConditionFalse {
-		all = append(all, tunnelDown)
-	}
-	if warning := s.site.ExpiryWarning(catalog.Minor(s.spec.Version), s.now); warning != "" {
-		all = append(all, warning)
-	}
-	if expiry := s.pki.Expiry; !expiry.Time.IsZero() && expiry.Time.Before(s.now) {
-		all = append(all, fmt.Sprintf("a certificate in Secret %s has expired: annotate it with %s=''", expiry.Secret, kamaji.AnnotationRotate))
-	}
-	if s.tcp == nil || s.record.power != infra.PowerAwake || !s.tcp.Settled() {
-		return all
-	}
-	if len(p.routes.problems) > 0 {
-		all = append(all, p.routes.summary())
-	}
-	for _, name := range s.pki.Stale {
-		all = append(all, "the kubeconfig in Secret "+name+" trusts an earlier CA: delete that Secret, and Kamaji issues it anew")
-	}
-	if len(s.hostsRouted(partIngress)) > 0 && p.backends == 0 {
-		all = append(all, "no ready node has the role "+string(infra.RoleIngress)+", so the routed hosts are not served")
-	}
-	for _, helper := range []struct{ part, serves string }{{partStorage, "volumes"}, {partLoadBalancers, "load balancers"}} {
-		for _, object := range s.parts {
-			if d, ok := object.(*appsv1.Deployment); ok && d.Labels[labelPart] == helper.part && d.Status.AvailableReplicas == 0 {
-				all = append(all, fmt.Sprintf("no new %s are made while Deployment %s on the host has no ready pod", helper.serves, d.Name))
-			}
-		}
-	}
-	return all
 }
 
 func condition(kind xpv2.ConditionType, status corev1.ConditionStatus, reason xpv2.ConditionReason, message string) xpv2.Condition {

@@ -102,7 +102,7 @@ func (e *external) count(ctx context.Context, device scope.GPUDevice) error {
 func (e *external) hold(device scope.GPUDevice) func(*gpu.Permits) error {
 	return func(permits *gpu.Permits) error {
 		model := device.Parameters().Model
-		offered, err := e.catalog.GPU(model)
+		offered, err := e.catalog.InUse(true).GPU(model)
 		if err != nil {
 			return err
 		}

@@ -37,6 +37,7 @@ func significant(stored, updated scope.NodePool) bool {
 
 // setUnready puts a blocker in the Ready condition, which is the one that a cluster shows.
 func (e *external) setUnready(stage xpv2.ConditionReason, blocker error) {
+	e.resource.Observation().Autoscaling = false
 	// Going back first keeps the time of a blocker that was already there.
 	e.resource.SetConditions(e.wasReady)
 	e.resource.SetConditions(unready(stage, blocker.Error()).WithObservedGeneration(e.resource.GetGeneration()))
@@ -88,20 +89,23 @@ func reasonFor(stage rollout.Stage) xpv2.ConditionReason {
 
 //nolint:gosec // Every count here is bounded by the schema.
 func (e *external) observation() infra.NodePoolObservation {
-	r := e.plan.Report
+	r, spec, unfit := e.plan.Report, e.pool.Spec, e.pool.Warnings(e.state.Room.Hosts)
 	o := infra.NodePoolObservation{
 		Ready: int32(r.Ready), UpToDate: int32(r.UpToDate), Waiting: int32(r.Waiting),
 		LastSerial: int32(e.memory.lastSerial),
 		Pending:    pending(r.Changes),
-		Warnings:   slices.Concat(e.pool.Warnings(e.state.Room.Hosts), e.pool.PolicyWarnings(e.state.Catalog, e.state.Room)),
-		GPURequest: e.gpuRequest, LastReclaim: e.memory.lastReclaim,
+		Autoscaling: r.Resizing && len(unfit) == 0 && len(e.unsynced) == 0 &&
+			r.Ready >= int(spec.MinReplicas) && len(e.state.Fleet.VMs) <= int(spec.MaxReplicas),
+		WarningDetails: slices.Concat(unfit, e.pool.PolicyWarnings(e.state.Catalog, e.state.Room)),
+		GPURequest:     e.gpuRequest, LastReclaim: e.memory.lastReclaim,
 	}
 	if e.state.Mode == rollout.Run {
 		o.Desired = e.pool.Spec.DesiredReplicas()
 	}
 	if e.state.Mode == rollout.Remove && !e.state.Reachable && len(e.state.Fleet.VMs) == 0 {
-		o.Warnings = []string{"its VMs are gone, and deletion waits for the tenant API to remove their Nodes"}
+		o.WarningDetails = []infra.Warning{{Reason: "DeletionWaits", Message: "its VMs are gone, and deletion waits for the tenant API to remove their Nodes"}}
 	}
+	o.Warnings = infra.Messages(o.WarningDetails)
 	for _, s := range r.Unsettled[:min(len(r.Unsettled), maxUnsettled)] {
 		o.Unsettled = append(o.Unsettled, infra.NodeStanding{Name: s.Machine, Stage: string(s.Stage), Message: s.Message})
 	}

@@ -110,6 +110,30 @@ func (g *gathering) readTarget(ctx context.Context, ref infra.AddonTargetSecretK
 	return string(value), nil
 }
 
+// HostSecrets names the Secrets on the host that an Addon reads.
+func HostSecrets(p *infra.AddonParameters) (found []string) {
+	secret := func(ref *infra.AddonSecretKey) {
+		if ref != nil {
+			found = append(found, ref.Name)
+		}
+	}
+	secret(p.KubeconfigSecretRef)
+	if p.Chart != nil && p.Chart.CredentialsSecretName != "" {
+		secret(&infra.AddonSecretKey{Name: p.Chart.CredentialsSecretName})
+	}
+	for _, from := range p.ValuesFrom {
+		secret(from.HostSecret)
+	}
+	for _, made := range p.Secrets {
+		for _, entry := range made.Keys {
+			for _, part := range entry.Parts {
+				secret(part.HostSecret)
+			}
+		}
+	}
+	return found
+}
+
 // ErrMissing is wrapped when a Secret or ConfigMap is not on the host.
 var ErrMissing = errors.New("does not exist")
 

@@ -37,7 +37,8 @@ type Row struct {
 // A Waiter is a node group in the line for a model.
 type Waiter struct {
 	infra.GPURequest
-	Namespace, Group string
+	Namespace string `json:"namespace"`
+	Group     string `json:"group"`
 }
 
 // HostReport counts a whole host. It takes an admin's rights.

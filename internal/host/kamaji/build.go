@@ -1,6 +1,7 @@
 package kamaji
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -90,7 +91,16 @@ func Build(meta metav1.ObjectMeta, p *infra.ControlPlaneParameters, o Options) *
 		tcp.Spec.ControlPlane.Deployment.ExtraArgs = &ExtraArgs{APIServer: []string{}}
 	}
 	o.Encryption.configure(tcp)
+	configureAudit(tcp, p.Audit)
 	return tcp
+}
+
+// mount gives the API server a volume, and the flags that name its files.
+func (d *Deployment) mount(name, folder string, source corev1.VolumeSource, flags ...string) {
+	d.ExtraArgs, d.AdditionalVolumeMounts = cmp.Or(d.ExtraArgs, &ExtraArgs{}), cmp.Or(d.AdditionalVolumeMounts, &VolumeMounts{})
+	d.ExtraArgs.APIServer = append(d.ExtraArgs.APIServer, flags...)
+	d.AdditionalVolumes = append(d.AdditionalVolumes, corev1.Volume{Name: name, VolumeSource: source})
+	d.AdditionalVolumeMounts.APIServer = append(d.AdditionalVolumeMounts.APIServer, corev1.VolumeMount{Name: name, MountPath: folder, ReadOnly: true})
 }
 
 // schemaName is unique to a control plane and fits MySQL's 32 characters. All

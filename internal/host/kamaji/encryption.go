@@ -1,7 +1,6 @@
 package kamaji
 
 import (
-	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
@@ -50,12 +49,8 @@ func (e Encryption) configure(tcp *TenantControlPlane) {
 	if e.Writes() {
 		file = writesFile
 	}
-	d.ExtraArgs = cmp.Or(d.ExtraArgs, &ExtraArgs{})
-	d.ExtraArgs.APIServer = append(d.ExtraArgs.APIServer, "--encryption-provider-config="+encryptionFolder+"/"+file)
-	d.AdditionalVolumes = []corev1.Volume{{Name: ComponentEncryption, VolumeSource: corev1.VolumeSource{
-		Secret: &corev1.SecretVolumeSource{SecretName: tcp.Name + "-" + ComponentEncryption},
-	}}}
-	d.AdditionalVolumeMounts = &VolumeMounts{APIServer: []corev1.VolumeMount{{Name: ComponentEncryption, MountPath: encryptionFolder, ReadOnly: true}}}
+	source := corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: tcp.Name + "-" + ComponentEncryption}}
+	d.mount(ComponentEncryption, encryptionFolder, source, "--encryption-provider-config="+encryptionFolder+"/"+file)
 }
 
 // NewEncryptionSecret returns a new key. It goes with tcp, as the data that it encrypts does.

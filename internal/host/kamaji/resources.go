@@ -41,3 +41,23 @@ func requirements(size *infra.Size, cpuOvercommit int32) *corev1.ResourceRequire
 	}
 	return &corev1.ResourceRequirements{Requests: requests, Limits: limits}
 }
+
+// Footprint is what all pods of a control plane request, and their limits under
+// the names that a quota has for those. It leaves kine out, which etcd does not need.
+func Footprint(p *infra.ControlPlaneParameters, cpuOvercommit int32) corev1.ResourceList {
+	total := corev1.ResourceList{}
+	add := func(name corev1.ResourceName, amount resource.Quantity) {
+		amount.Mul(int64(p.Replicas))
+		amount.Add(total[name])
+		total[name] = amount
+	}
+	for _, size := range []*infra.Size{p.Components.APIServer, p.Components.ControllerManager, p.Components.Scheduler, p.Components.Konnectivity} {
+		if r := requirements(size, cpuOvercommit); r != nil {
+			for name, amount := range r.Requests {
+				add(name, amount)
+				add("limits."+name, r.Limits[name].DeepCopy())
+			}
+		}
+	}
+	return total
+}

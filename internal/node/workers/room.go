@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	virtv1 "kubevirt.io/api/core/v1"
 
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/host/gpu"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
@@ -38,7 +39,7 @@ func (p Pool) Limit(c *catalog.Catalog, room kubevirt.Room) *rollout.Limit {
 	need := p.Footprint()
 	for _, model := range gpusOf(need) {
 		// The function checks this too, but a NodePool can be written without it.
-		if _, err := c.GPU(string(model)); err != nil {
+		if _, err := c.InUse(true).GPU(string(model)); err != nil {
 			bound(0, "%v", err)
 		}
 	}
@@ -75,37 +76,37 @@ func held(vms []virtv1.VirtualMachine, limit sharing.Limit) (gpus int64) {
 }
 
 // PolicyWarnings says where the pool is at odds with the admin's rules for GPUs.
-func (p Pool) PolicyWarnings(c *catalog.Catalog, room kubevirt.Room) []string {
+func (p Pool) PolicyWarnings(c *catalog.Catalog, room kubevirt.Room) []infra.Warning {
 	if len(p.Spec.GPUs) == 0 {
 		return nil
 	}
-	var warnings []string
+	var warnings []infra.Warning
 	for _, limit := range gpu.Limits(c, p.Namespace, room.Quotas) {
 		if has := held(room.Neighbours, limit); counted(limit, p.Footprint()) > 0 && has > int64(limit.Max) {
-			warnings = append(warnings, fmt.Sprintf("the namespace has %d GPUs, which is over a cap, so it gets no new node: %s", has, limit.Reason))
+			warnings = append(warnings, infra.Warnf("OverGPUCap", "the namespace has %d GPUs, which is over a cap, so it gets no new node: %s", has, limit.Reason))
 		}
 	}
 	if asked, bound := p.Spec.ScaleDownAfter, c.ScaleDownAfter(&p.Spec.NodeGroup); asked != nil && asked.Duration > bound {
-		warnings = append(warnings, fmt.Sprintf("scaleDownAfter is cut to %s, the Catalog's bound for groups with GPUs", bound))
+		warnings = append(warnings, infra.Warnf("ScaleDownBounded", "scaleDownAfter is cut to %s, the Catalog's bound for groups with GPUs", bound))
 	}
 	return warnings
 }
 
 // Warnings says why no host could ever run one of the pool's VMs.
-func (p Pool) Warnings(hosts []corev1.Node) []string {
+func (p Pool) Warnings(hosts []corev1.Node) []infra.Warning {
 	if len(hosts) == 0 {
 		return nil
 	}
 	selected := slices.DeleteFunc(slices.Clone(hosts), func(host corev1.Node) bool { return !p.selects(&host) })
 	if len(selected) == 0 {
-		return []string{fmt.Sprintf("hostSelector %s matches no host node: label one, or change the selector", labels.Set(p.Spec.HostSelector))}
+		return []infra.Warning{infra.Warnf("NoHostMatches", "hostSelector %s matches no host node: label one, or change the selector", labels.Set(p.Spec.HostSelector))}
 	}
-	var warnings []string
+	var warnings []infra.Warning
 	need := p.Footprint()
 	for _, name := range slices.Sorted(maps.Keys(need)) {
 		one := corev1.ResourceList{name: need[name]}
 		if !slices.ContainsFunc(selected, func(host corev1.Node) bool { return covers(host.Status.Allocatable, one) }) {
-			warnings = append(warnings, fmt.Sprintf("no host node that this group may use offers %s of %s", new(need[name]), name))
+			warnings = append(warnings, infra.Warnf("NoHostFits", "no host node that this group may use offers %s of %s", new(need[name]), name))
 		}
 	}
 	return warnings

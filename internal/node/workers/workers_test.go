@@ -117,7 +117,7 @@ func TestAGroupThatNoHostCanRunIsWarnedOf(t *testing.T) {
 		"size: {cpu: 1, memory: 32Gi}": "offers 32Gi of memory",
 		l40s:                           "offers 1 of nvidia.com/AD102GL_L40S",
 	} {
-		if got := strings.Join(poolWith(t, fields).Warnings(hosts), "; "); !strings.Contains(got, want) || want == "" && got != "" {
+		if got := strings.Join(infra.Messages(poolWith(t, fields).Warnings(hosts)), "; "); !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("{%s} is warned of %q, want %q", fields, got, want)
 		}
 	}

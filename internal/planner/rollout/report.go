@@ -38,6 +38,8 @@ type Report struct {
 	// waits for. Message explains it.
 	Stage   Stage
 	Message string
+	// Resizing is true if it waits for nothing but a change of Replicas.
+	Resizing bool
 }
 
 // A Standing says where one machine is, and why.
@@ -65,6 +67,7 @@ func (p *planner) report() Report {
 	}
 	slices.SortStableFunc(r.Unsettled, func(a, b Standing) int { return cmp.Compare(a.rank(), b.rank()) })
 	r.Stage, r.Message = p.summarize(r)
+	r.Resizing = p.resizing(r)
 	if len(r.Changes) > 0 && !p.pool.Maintenance.Open {
 		p.wakeAt(p.pool.Maintenance.Opens)
 	}
@@ -83,8 +86,22 @@ func (s Standing) rank() int {
 	return 1
 }
 
+// pending is false for a change that only the Catalog offers, which the spec does not ask for.
+func pending(c Change) bool { return c.Due || c.Cause != CauseCatalog }
+
+func (p *planner) resizing(r Report) bool {
+	unplanned := func(m *Machine) bool {
+		if m.leaving() {
+			return m.Retirement == nil || m.Retirement.Reason != ScaledDown && m.Retirement.Reason != Reclaimed
+		}
+		return m.Proven && !m.ready()
+	}
+	return r.Stage != StageReady && p.pool.Mode == Run && p.reachable && !p.pool.Upgrading &&
+		!slices.ContainsFunc(r.Changes, pending) && !slices.ContainsFunc(p.machines, unplanned) &&
+		!slices.ContainsFunc(r.Unsettled, func(s Standing) bool { return s.Stuck })
+}
+
 func (p *planner) summarize(r Report) (Stage, string) {
-	pending := func(c Change) bool { return c.Due || c.Cause != CauseCatalog }
 	switch {
 	case p.pool.Mode == Hibernate && len(p.machines) == 0 && (len(p.orphans) == 0 || !p.reachable):
 		return StageAsleep, "the cluster is hibernating"

@@ -32,6 +32,8 @@ type Snapshot struct {
 	Nodes string
 	// Kubelets are the versions of the VMs that exist.
 	Kubelets []string
+	// AddonBehind names an addon that would skip a line of its own if the control plane moved on now.
+	AddonBehind string
 }
 
 // A Stage says what an upgrade is doing.
@@ -43,6 +45,7 @@ const (
 	PatchPending    Stage = "PatchPending"
 	Rolling         Stage = "Upgrading"
 	WaitingForNodes Stage = "WaitingForNodes"
+	WaitingForAddon Stage = "WaitingForAddon"
 	Refused         Stage = "UpgradeRefused"
 )
 
@@ -72,6 +75,8 @@ func Next(s Snapshot) Decision {
 		return stay(Rolling, "the control plane is rolling out %s, on the way to %s", s.ControlPlane, s.Target)
 	case target == current:
 		return patch(s)
+	case s.AddonBehind != "":
+		return stay(WaitingForAddon, "the control plane waits at %s until %s has been upgraded for it", s.ControlPlane, s.AddonBehind)
 	case current+1-oldestKubelet(s) > MaxKubeletSkew:
 		s.Nodes = s.ControlPlane
 		return stay(WaitingForNodes, "the control plane waits at %s until no node is older than %s", s.ControlPlane, name(current+1-MaxKubeletSkew))

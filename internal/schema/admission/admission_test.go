@@ -3,6 +3,7 @@ package admission_test
 import (
 	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -146,8 +147,9 @@ func TestEveryKindHasAnExample(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	writtenByPrograms := []string{"ProviderConfigUsage", "CatalogRevision", "HostCapacity", "ClusterAccess"}
 	for _, crd := range crds {
-		if kind := crd.Spec.Names.Kind; !shown[kind+"."+crd.Spec.Group] && !strings.HasSuffix(kind, "Usage") {
+		if kind := crd.Spec.Names.Kind; !shown[kind+"."+crd.Spec.Group] && !slices.Contains(writtenByPrograms, kind) {
 			t.Errorf("examples/ has no %s of %s", kind, crd.Spec.Group)
 		}
 	}

@@ -1,4 +1,4 @@
-// Package oidc binds an identity provider's groups to roles in a tenant.
+// Package oidc binds groups to roles in a tenant: an identity provider's, and those of short-lived kubeconfigs.
 package oidc
 
 import (
@@ -20,7 +20,7 @@ import (
 const (
 	// label marks the bindings that Skerry keeps. Others are the tenant's own.
 	label = "skerry.dev/oidc"
-	// maxBindings is well above the most that a spec can ask for.
+	// maxBindings is well above the most that a spec and the ClusterAccesses can ask for.
 	maxBindings = 256
 )
 
@@ -43,9 +43,9 @@ type Changes struct {
 // None reports whether the bindings are as they should be.
 func (c Changes) None() bool { return len(c.Delete)+len(c.Create) == 0 }
 
-// Compare returns the changes that spec, which may be nil, calls for.
-func Compare(spec *infra.OIDC, existing []Binding) Changes {
-	wanted := bindingsFor(spec)
+// Compare returns the changes that spec, which may be nil, and further bindings call for.
+func Compare(spec *infra.OIDC, existing []Binding, further ...Binding) Changes {
+	wanted := append(bindingsFor(spec), further...)
 	without := func(these, those []Binding) []Binding {
 		return slices.DeleteFunc(slices.Clone(these), func(b Binding) bool { return slices.ContainsFunc(those, b.equal) })
 	}

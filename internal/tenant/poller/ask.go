@@ -48,16 +48,19 @@ type asker struct {
 	failedProbes int
 	noBindings   bool
 	rewritten    bool
+	// fault is why the last round did not reach the API, or nil.
+	fault error
 }
 
 // ask returns nil if the tenant's API did not answer in full.
 func (a *asker) ask(ctx context.Context) *Answer {
 	nodes, err := a.Cluster.Nodes()
 	if err != nil {
+		a.fault = a.Cluster.Fault()
 		return nil
 	}
 	answer := &Answer{}
-	if answer.ClusterUID, err = a.Cluster.UID(ctx); err != nil {
+	if answer.ClusterUID, a.fault = a.Cluster.UID(ctx); a.fault != nil {
 		return nil
 	}
 	if a.Volumes.Host != nil {

@@ -3,6 +3,7 @@
 package poller
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -20,6 +21,9 @@ import (
 
 // firstRetry is the wait after a round that failed. It doubles up to the interval.
 const firstRetry = 250 * time.Millisecond
+
+// outageAfter is how long an API must fail to count as down. Its pods are replaced in less.
+const outageAfter = 10 * time.Second
 
 // A Question says what is wanted of one tenant, beside the state of its tunnel.
 type Question struct {
@@ -69,6 +73,7 @@ type Poller struct {
 type poll struct {
 	question Question
 	answer   *Answer
+	outage   tenant.Diagnosis
 	stop     context.CancelFunc
 }
 
@@ -95,6 +100,16 @@ func (s *Poller) Ask(key client.ObjectKey, q Question) *Answer {
 	}
 	s.begin(key, q, 0)
 	return nil
+}
+
+// Outage says why a tenant's API has been failing for some time. It is zero otherwise.
+func (s *Poller) Outage(key client.ObjectKey) tenant.Diagnosis {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if known := s.polls[key]; known != nil {
+		return known.outage
+	}
+	return tenant.Diagnosis{}
 }
 
 // Repeat drops an answer that a write to the tenant has outdated, and asks again.
@@ -128,13 +143,21 @@ func (s *Poller) begin(key client.ObjectKey, q Question, delay time.Duration) {
 
 func (s *Poller) run(ctx context.Context, key client.ObjectKey, current *poll, delay time.Duration) {
 	asker, retry := &asker{Question: current.question}, firstRetry
+	var failingSince time.Time
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(delay):
 		}
+		began := time.Now()
 		answer := asker.ask(ctx)
+		var outage tenant.Diagnosis
+		if asker.fault == nil {
+			failingSince = time.Time{}
+		} else if failingSince = cmp.Or(failingSince, began); time.Since(failingSince) >= outageAfter {
+			outage = tenant.Diagnose(asker.fault)
+		}
 		if answer == nil {
 			delay, retry = retry, min(2*retry, s.interval)
 		} else {
@@ -146,8 +169,8 @@ func (s *Poller) run(ctx context.Context, key client.ObjectKey, current *poll, d
 		}
 
 		s.mu.Lock()
-		changed := !reflect.DeepEqual(current.answer, answer)
-		current.answer = answer
+		changed := !reflect.DeepEqual(current.answer, answer) || current.outage != outage
+		current.answer, current.outage = answer, outage
 		s.mu.Unlock()
 		if changed && ctx.Err() == nil {
 			s.wake(key)

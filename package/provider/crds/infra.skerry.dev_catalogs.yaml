@@ -439,7 +439,8 @@ spec:
                       - message: must be above zero, such as 2 or 500m
                         rule: 'type(self) in [int] ? self > 0 : self >= ''1'' || self.startsWith(''0.'')'
                     disabled:
-                      description: Disabled withdraws the type.
+                      description: Disabled withdraws the type. Groups that have it
+                        keep it.
                       type: boolean
                     memory:
                       allOf:
@@ -945,6 +946,112 @@ spec:
                 - project
                 - region
                 type: object
+              rollout:
+                description: Rollout says how changes of charts, patches and images
+                  reach running clusters.
+                properties:
+                  maxConcurrent:
+                    description: MaxConcurrent is how many clusters change at a time.
+                      The default is 5.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  paused:
+                    description: Paused gives the change to no further cluster.
+                    type: boolean
+                  soak:
+                    description: Soak is that of each wave that sets none. The default
+                      is 5m.
+                    maxLength: 32
+                    pattern: ^([0-9]{1,5}(s|m|h)){1,3}$
+                    type: string
+                  timeout:
+                    description: |-
+                      Timeout is how long a cluster has to be healthy again after its change,
+                      before it halts the rollout. The default is 30m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of a second or more, such as 90s
+                        or 1h30m
+                      rule: self.matches('^([0-9]{1,5}(s|m|h)){1,3}$') && duration(self)
+                        >= duration('1s')
+                  waves:
+                    description: |-
+                      Waves take their turns in order. A cluster is in the first that selects
+                      it. Those that none selects come last.
+                    items:
+                      description: A Wave is a set of clusters that take a change
+                        before the next set does.
+                      properties:
+                        name:
+                          description: Name is shown in plans and status.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        selector:
+                          description: |-
+                            Selector matches a cluster's labels, and its namespace as the label
+                            skerry.dev/namespace. Without it, the wave has every cluster that is left.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        soak:
+                          description: Soak is how long each of its clusters must
+                            stay healthy with the change.
+                          maxLength: 32
+                          pattern: ^([0-9]{1,5}(s|m|h)){1,3}$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                type: object
               trustBundle:
                 description: TrustBundle selects the site's certificate authorities.
                 properties:
@@ -970,12 +1077,13 @@ spec:
                         It is still accepted.
                       type: boolean
                     disabled:
-                      description: Disabled withdraws the minor.
+                      description: Disabled withdraws the minor. Clusters that have
+                        it keep it.
                       type: boolean
                     expires:
                       description: |-
-                        Expires is the minor's end of life, such as 2027-06-28. After that day its
-                        clusters get a warning, deprecated or not.
+                        Expires is the minor's end of life, such as 2027-06-28. Its clusters get a
+                        warning from 60 days before, deprecated or not.
                       format: date
                       type: string
                     gpuDriver:
@@ -988,6 +1096,14 @@ spec:
                     image:
                       description: Image is the containerDisk that workers boot.
                       maxLength: 512
+                      type: string
+                    onExpiry:
+                      description: |-
+                        OnExpiry is Warn, the default, or Upgrade: after that day, its clusters are
+                        upgraded to the next minor that is on offer, in waves and in their windows.
+                      enum:
+                      - Warn
+                      - Upgrade
                       type: string
                     patch:
                       description: Patch is the release that control planes run, such

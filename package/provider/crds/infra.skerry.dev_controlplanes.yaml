@@ -80,6 +80,19 @@ spec:
                 description: ControlPlaneParameters describe a tenant's control plane
                   and what it needs on the host.
                 properties:
+                  audit:
+                    description: Audit has the API server log requests on the host.
+                    properties:
+                      level:
+                        default: Metadata
+                        description: |-
+                          Level is Metadata, for who did what and when, or Request, which adds the
+                          bodies of writes. Those of Secrets and tokens are never logged.
+                        enum:
+                        - Metadata
+                        - Request
+                        type: string
+                    type: object
                   backup:
                     description: Backup schedules backups of the cluster that this
                       is part of.
@@ -659,6 +672,26 @@ spec:
                       Without one, the cluster uses Cilium's default, 8472.
                     format: int32
                     type: integer
+                  warningDetails:
+                    description: WarningDetails are the same warnings, each with a
+                      reason code.
+                    items:
+                      description: A Warning says what is not being done, although
+                        nothing was refused.
+                      properties:
+                        message:
+                          description: Message is for people.
+                          type: string
+                        reason:
+                          description: Reason is a code for programs. It stays the
+                            same in later releases.
+                          type: string
+                      required:
+                      - message
+                      - reason
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
                   warnings:
                     description: Warnings lists what is not being done although the
                       control plane runs.

@@ -624,6 +624,11 @@ spec:
                   NodePoolObservation is what runs. While nodes come and go as they should,
                   it may lag by some seconds.
                 properties:
+                  autoscaling:
+                    description: |-
+                      Autoscaling is true while the pool has its spec in force and its minReplicas
+                      of nodes, and is unready only because the autoscaler adds or removes others.
+                    type: boolean
                   desired:
                     description: Desired is the number of nodes that the pool aims
                       for.
@@ -709,6 +714,26 @@ spec:
                       a quota or the Catalog's cap on GPUs. It never lags.
                     format: int32
                     type: integer
+                  warningDetails:
+                    description: WarningDetails are the same warnings, each with a
+                      reason code.
+                    items:
+                      description: A Warning says what is not being done, although
+                        nothing was refused.
+                      properties:
+                        message:
+                          description: Message is for people.
+                          type: string
+                        reason:
+                          description: Reason is a code for programs. It stays the
+                            same in later releases.
+                          type: string
+                      required:
+                      - message
+                      - reason
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
                   warnings:
                     description: Warnings lists what keeps nodes from starting, or
                       the pool from being deleted.

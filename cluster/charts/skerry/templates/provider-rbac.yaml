@@ -109,6 +109,17 @@ rules:
     resources: [datavolumes/source]
     verbs: [create]
 
+  # What has expired, or is no longer used.
+  - apiGroups: [skerry.dev]
+    resources: [clusteraccesses]
+    verbs: [delete]
+  - apiGroups: [infra.skerry.dev]
+    resources: [catalogrevisions]
+    verbs: [delete]
+  - apiGroups: [infra.m.skerry.dev]
+    resources: [hostcapacities]
+    verbs: [delete]
+
   # A usage goes with its managed resource.
   - apiGroups: [infra.m.skerry.dev, infra.skerry.dev]
     resources: [providerconfigusages]

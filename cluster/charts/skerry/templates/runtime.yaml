@@ -84,5 +84,6 @@ spec:
   activate:
     - "*.infra.m.skerry.dev"
     - "*.infra.skerry.dev"
+    - clusteraccesses.skerry.dev
     - clusterbackups.skerry.dev
     - clusterrestores.skerry.dev

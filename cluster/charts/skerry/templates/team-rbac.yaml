@@ -1,4 +1,4 @@
-# Bind this in a team's namespace. It gives no access to Secrets, because each
+# Bind this in a team's namespace. It cannot read Secrets, because each
 # cluster's CA key and datastore credentials are there too. The provider lets
 # whoever holds it read the kubeconfig Secrets, by name.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -12,6 +12,35 @@ rules:
   - apiGroups: [apps.cozystack.io]
     resources: [kuberneteses]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+
+  # Short-lived kubeconfigs. The last three verbs are the roles that may be asked for.
+  - apiGroups: [skerry.dev]
+    resources: [clusteraccesses]
+    verbs: [get, list, watch, create, delete, deletecollection, view, edit, admin]
+
+  # The policy skerry-team-objects confines these writes to names that start with
+  # "team.". Secrets cannot be patched, since a patch's errors can quote the Secret.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create, update, delete]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [infra.m.skerry.dev]
+    resources: [addons]
+    verbs: [create, update, patch, delete]
+  # No such resource exists. The policy tells teams from others by this right.
+  - apiGroups: [skerry.dev]
+    resources: [teamobjects]
+    verbs: [write]
+
+  # The host's side of its clusters' volumes and load balancers.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, services]
+    verbs: [get, list, watch]
+  - apiGroups: [cdi.kubevirt.io]
+    resources: [datavolumes]
+    verbs: [get, list, watch]
 
   # What `skerry status`, `plan`, `gpus` and `logs` read.
   - apiGroups: [infra.m.skerry.dev]
@@ -34,7 +63,10 @@ metadata:
   name: skerry:catalog-reader
 rules:
   - apiGroups: [infra.skerry.dev]
-    resources: [catalogs, gpureservations]
+    resources: [catalogs, catalogrevisions, gpureservations]
+    verbs: [get, list, watch]
+  - apiGroups: [infra.m.skerry.dev]
+    resources: [hostcapacities]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

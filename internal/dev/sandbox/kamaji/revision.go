@@ -8,7 +8,6 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -95,19 +94,15 @@ func (k *kubelet) mount(ctx context.Context, key client.ObjectKey) (c kube.Crede
 	return c, nil
 }
 
-// mountVolumes saves the API server's further Secrets, and points its flags at them.
+// mountVolumes saves the API server's further volumes, and points its flags at them.
 func (k *kubelet) mountVolumes(ctx context.Context, rev *revision, pod *corev1.Pod) error {
 	container := &rev.containers[apiServer]
 	for _, mount := range container.VolumeMounts {
-		i := slices.IndexFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name && v.Secret != nil })
-		if i < 0 {
-			continue
+		files, err := k.filesOf(ctx, pod, mount.Name)
+		if err != nil {
+			return fmt.Errorf("cannot mount volume %s: %w", mount.Name, err)
 		}
-		secret := &corev1.Secret{}
-		if err := k.live.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: pod.Spec.Volumes[i].Secret.SecretName}, secret); err != nil {
-			return fmt.Errorf("cannot mount a Secret: %w", err)
-		}
-		for name, data := range secret.Data {
+		for name, data := range files {
 			if err := os.WriteFile(rev.File(mount.Name+"-"+name), data, 0o600); err != nil {
 				return err
 			}
@@ -117,6 +112,26 @@ func (k *kubelet) mountVolumes(ctx context.Context, rev *revision, pod *corev1.P
 		}
 	}
 	return nil
+}
+
+func (k *kubelet) filesOf(ctx context.Context, pod *corev1.Pod, volume string) (map[string][]byte, error) {
+	for _, v := range pod.Spec.Volumes {
+		switch {
+		case v.Name != volume:
+		case v.Secret != nil:
+			secret := &corev1.Secret{}
+			err := k.live.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: v.Secret.SecretName}, secret)
+			return secret.Data, err
+		case v.ConfigMap != nil:
+			config, files := &corev1.ConfigMap{}, map[string][]byte{}
+			err := k.live.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: v.ConfigMap.Name}, config)
+			for name, text := range config.Data {
+				files[name] = []byte(text)
+			}
+			return files, err
+		}
+	}
+	return nil, errors.New("the pod has no such Secret or ConfigMap")
 }
 
 // lead runs the controllers beside one revision, as their leases would.

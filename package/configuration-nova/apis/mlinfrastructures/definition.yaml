@@ -209,6 +209,26 @@ spec:
               phase:
                 description: Phase is Pending, Reconciling, Ready or Error.
                 type: string
+              warningDetails:
+                description: WarningDetails are the same warnings, each with a reason
+                  code.
+                items:
+                  description: A Warning says what is not being done, although nothing
+                    was refused.
+                  properties:
+                    message:
+                      description: Message is for people.
+                      type: string
+                    reason:
+                      description: Reason is a code for programs. It stays the same
+                        in later releases.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               warnings:
                 description: Warnings lists what is not being done, although nothing
                   was refused.

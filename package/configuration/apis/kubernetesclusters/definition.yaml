@@ -34,7 +34,6 @@ spec:
       type: string
     - jsonPath: .status.message
       name: MESSAGE
-      priority: 1
       type: string
     name: v1alpha1
     referenceable: true
@@ -355,6 +354,11 @@ spec:
                 default: {}
                 description: ControlPlane sizes the API and says who may sign in.
                 properties:
+                  adminKubeconfig:
+                    description: |-
+                      AdminKubeconfig publishes the long-lived admin kubeconfig in a Secret. It is
+                      true unless it is set to false.
+                    type: boolean
                   apiServer:
                     default:
                       resourcesPreset: large
@@ -403,6 +407,20 @@ spec:
                         - large
                         - xlarge
                         - 2xlarge
+                        type: string
+                    type: object
+                  audit:
+                    description: Audit has the API server log requests on the host,
+                      out of reach of the cluster's admins.
+                    properties:
+                      level:
+                        default: Metadata
+                        description: |-
+                          Level is Metadata, for who did what and when, or Request, which adds the
+                          bodies of writes. Those of Secrets and tokens are never logged.
+                        enum:
+                        - Metadata
+                        - Request
                         type: string
                     type: object
                   controllerManager:
@@ -961,6 +979,22 @@ spec:
                 - message: a group's name must be up to 63 lower-case letters, digits
                     and dashes, such as gpu-workers
                   rule: self.all(name, name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$'))
+              placement:
+                description: Placement chooses among several hosts. It is read only
+                  at creation.
+                properties:
+                  hostSelector:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      HostSelector matches the labels of ClusterProviderConfigs. Of those that
+                      match, the host with the most free GPUs and room is chosen.
+                    maxProperties: 16
+                    minProperties: 1
+                    type: object
+                required:
+                - hostSelector
+                type: object
               restoreFrom:
                 description: RestoreFrom makes the cluster from a backup. It is read
                   only at creation.
@@ -1088,6 +1122,10 @@ spec:
                 description: GPUs is the number of GPUs on ready nodes.
                 format: int32
                 type: integer
+              hostName:
+                description: HostName is the ClusterProviderConfig that spec.placement
+                  chose.
+                type: string
               kubeconfigSecret:
                 description: KubeconfigSecret holds the admin kubeconfig under the
                   key kubeconfig.
@@ -1184,6 +1222,10 @@ spec:
               provisioned:
                 description: Provisioned is true once the cluster has been Ready.
                 type: boolean
+              reason:
+                description: Reason is a code for what the message says, such as Capacity
+                  or Addon.
+                type: string
               version:
                 description: Version is the release that the control plane runs.
                 maxLength: 32
@@ -1192,6 +1234,26 @@ spec:
                 description: VolumeRetention is the one in force. Deletion is refused
                   until Retain is.
                 type: string
+              warningDetails:
+                description: WarningDetails are the same warnings, each with a reason
+                  code.
+                items:
+                  description: A Warning says what is not being done, although nothing
+                    was refused.
+                  properties:
+                    message:
+                      description: Message is for people.
+                      type: string
+                    reason:
+                      description: Reason is a code for programs. It stays the same
+                        in later releases.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               warnings:
                 description: Warnings lists what is not being done, although nothing
                   was refused.

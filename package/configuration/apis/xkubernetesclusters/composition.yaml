@@ -17,4 +17,9 @@ spec:
         kind: Catalog
         name: default
         requirementName: catalog
+      - apiVersion: infra.skerry.dev/v1alpha1
+        kind: CatalogRevision
+        matchLabels:
+          app.kubernetes.io/managed-by: skerry
+        requirementName: catalog-revisions
     step: compose

@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/skerry-dev/skerry/internal/catalog"
+	"github.com/skerry-dev/skerry/internal/cli/plan"
+	"github.com/skerry-dev/skerry/internal/cli/render"
+	"github.com/skerry-dev/skerry/internal/host/staging"
+	"github.com/skerry-dev/skerry/internal/safeyaml"
+)
+
+// planCatalog says how a Catalog would reach the clusters, by the provider's own planner.
+func (c *connection) planCatalog(ctx context.Context, path string, objects []safeyaml.Object) (plan.Plan, error) {
+	admitted, err := render.CatalogAmong(ctx, path, objects)
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	in := plan.CatalogInput{Now: time.Now()}
+	var errs [4]error
+	in.Next, errs[0] = render.Host{Catalog: admitted}.Site()
+	in.Present, errs[1] = catalog.Load(ctx, c)
+	in.Revisions, errs[2] = catalog.LoadRevisions(ctx, c)
+	in.Clusters, errs[3] = staging.Read(ctx, c)
+	if err := errors.Join(errs[:]...); kerrors.IsForbidden(err) {
+		return plan.Plan{}, fmt.Errorf("planning a Catalog takes an admin's rights: %w", err)
+	} else if err != nil {
+		return plan.Plan{}, err
+	}
+	return plan.MakeForCatalog(in)
+}
