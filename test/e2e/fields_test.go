@@ -65,6 +65,9 @@ var needAStore = []string{
 // needSharing are those whose effect the tests of GPU sharing show.
 var needSharing = []string{"nodeGroups.*.gpuBorrowing", "nodeGroups.*.priority", "nodeGroups.*.rollout.waitForJobs"}
 
+// needAFleet are those whose effect the tests of a fleet show.
+var needAFleet = []string{"placement.hostSelector", "controlPlane.audit.level", "controlPlane.adminKubeconfig"}
+
 func TestEveryFieldOfTheSpecHasAnEdit(t *testing.T) {
 	t.Parallel()
 	r := &fieldRig{workerRig: &workerRig{NS: harness.Namespace(t), t: t}}
@@ -79,7 +82,7 @@ func TestEveryFieldOfTheSpecHasAnEdit(t *testing.T) {
 
 	fields := leavesOf(spec, "")
 	for _, field := range fields {
-		if !slices.Contains(slices.Concat(needAStore, needSharing), field) && !slices.ContainsFunc(edits, func(e fieldEdit) bool { return e.changes(field) }) {
+		if !slices.Contains(slices.Concat(needAStore, needSharing, needAFleet), field) && !slices.ContainsFunc(edits, func(e fieldEdit) bool { return e.changes(field) }) {
 			t.Errorf("no edit shows that spec.%s has an effect", field)
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/addons"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/programs"
@@ -91,4 +92,5 @@ func publishKueue(t *testing.T, box *harness.Box) {
 	}))
 	repository := box.PushChart("kueue", version, files)
 	box.PatchCatalog(fmt.Sprintf("spec: {charts: {kueue: {repository: %q, version: %q, placeholder: false}}}", repository, version))
+	awaitRollout(t, catalogv1.RolloutComplete, "")
 }

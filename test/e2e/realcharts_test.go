@@ -172,6 +172,7 @@ func realChartsNamespace(t *testing.T) *harness.NS {
 	}
 	box.PatchCatalog(fmt.Sprintf(`spec: {charts: %s, backups: {bucket: backups},
   monitoring: {metricsURL: "http://metrics.example/write", logsURL: "http://logs.example"}}`, patch))
+	awaitRollout(t, catalogv1.RolloutComplete, "")
 	return harness.Namespace(t)
 }
 

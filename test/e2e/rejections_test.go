@@ -71,10 +71,9 @@ func TestARejectedWriteIsNamedAndNeverCountsAsApplied(t *testing.T) {
 		r.whileRejected(r.reject(c.api, c.resource, metav1.StatusReasonInvalid), c.edit, r.obstacle(c.words))
 	}
 
-	// At a forbidden child Crossplane gives up before it writes the function's
-	// status, and leaves the Ready condition as it was.
+	// At a forbidden child Crossplane gives up, and only the Synced condition has the cause.
 	r.whileRejected(r.reject(host, "nodepools", metav1.StatusReasonForbidden), "nodeGroups: {md0: {labels: {a: c}}}", func() error {
-		return holds("the Synced condition", conditionOf(r.cluster, "Synced").Message, "no writes to nodepools")
+		return errors.Join(r.obstacle("has yet to accept its new spec")(), holds("the Synced condition", conditionOf(r.cluster, "Synced").Message, "no writes to nodepools"))
 	})
 }
 

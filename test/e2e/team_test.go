@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -73,11 +74,19 @@ func TestATeamHasItsOwnClustersAndNothingElse(t *testing.T) {
 
 	manifest := clusterOfKind("skerry.dev", "KubernetesCluster", "web", oneNode)
 	flags := []string{"--kubeconfig", kubeconfigAs(t, "ours"), "--namespace", ns.Name}
-	for _, command := range []string{"status web", "kubeconfig web", "logs web", "plan -", "gpus", "doctor"} {
+	for _, command := range []string{"status web", "kubeconfig web", "logs web", "plan -", "gpus", "doctor", "fleet", "catalog"} {
 		var out, notes bytes.Buffer
 		status := cli.Main(ctx, append(strings.Fields(command), flags...), cli.Streams{In: strings.NewReader(manifest), Out: &out, Err: &notes})
 		if status != 0 {
 			t.Errorf("the team's skerry %s: status %d: %s", command, status, &notes)
+		}
+	}
+
+	for _, command := range []string{"status web", "gpus", "doctor", "fleet", "catalog", "backups"} {
+		var out, notes bytes.Buffer
+		status := cli.Main(ctx, append(strings.Fields(command+" -o json"), flags...), cli.Streams{Out: &out, Err: &notes})
+		if status != 0 || !json.Valid(out.Bytes()) {
+			t.Errorf("the team's skerry %s -o json: status %d: %s%s", command, status, &out, &notes)
 		}
 	}
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"net/http"
+	"os"
 	"path"
 	"slices"
 	"testing"
@@ -72,6 +73,19 @@ func (b *Box) hold(action process.Action, part string) {
 	b.do(action, part)
 	// The part may be gone by then, with its cluster.
 	b.t.Cleanup(func() { _ = b.Do(context.Background(), process.Start, part) })
+}
+
+// Output returns what a part's programs have printed.
+func (b *Box) Output(part string) (output string) {
+	b.t.Helper()
+	running, err := b.Programs(b.t.Context(), part)
+	must.Succeed(b.t, err)
+	for _, p := range running {
+		log, err := os.ReadFile(p.Log)
+		must.Succeed(b.t, err)
+		output += string(log)
+	}
+	return output
 }
 
 // HasMinor reports whether the sandbox offers a Kubernetes minor.
