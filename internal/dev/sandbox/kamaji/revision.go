@@ -118,6 +118,8 @@ func (k *kubelet) filesOf(ctx context.Context, pod *corev1.Pod, volume string) (
 	for _, v := range pod.Spec.Volumes {
 		switch {
 		case v.Name != volume:
+		case v.Projected != nil:
+			return nil, nil // The pod's token for the host, which an API server does not use.
 		case v.Secret != nil:
 			secret := &corev1.Secret{}
 			err := k.live.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: v.Secret.SecretName}, secret)
