@@ -1,8 +1,6 @@
 package tenant
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"net/http"
 	"time"
@@ -40,16 +38,8 @@ func (t boundedTransport) RoundTrip(request *http.Request) (*http.Response, erro
 	if err != nil {
 		return nil, err
 	}
-	limit, _ := request.Context().Value(byteLimitKey{}).(int64)
-	response.Body = http.MaxBytesReader(nil, response.Body, cmp.Or(limit, MaxResponseBytes))
+	response.Body = boundBody(request.Context(), response.Body)
 	return response, nil
-}
-
-type byteLimitKey struct{}
-
-// withByteLimit replaces MaxResponseBytes for a context's requests.
-func withByteLimit(ctx context.Context, limit int64) context.Context {
-	return context.WithValue(ctx, byteLimitKey{}, limit)
 }
 
 // WrappedRoundTripper lets client-go close the idle connections underneath.

@@ -28,7 +28,7 @@ const (
 	MaxNodes = 5000
 
 	maxPodTemplates = 1000
-	maxMirrorBytes  = 32 << 20
+	maxMirrorBytes  = 32<<20 + MaxNodes*objectOverhead
 
 	firstAnswer = 3 * time.Second
 )
@@ -107,7 +107,7 @@ func (c *Cluster) Nodes() ([]*corev1.Node, error) {
 	nodes, partial, err := c.nodes.snapshot()
 	if err == nil && partial {
 		// A Node that is merely out of view must not be taken for lost.
-		return nil, fmt.Errorf("%w: it has more Nodes than the provider holds (%d, or %d MiB): delete those that are not Skerry's", ErrUnavailable, MaxNodes, maxMirrorBytes>>20)
+		return nil, fmt.Errorf("%w: it has more Nodes than the provider holds (%d, or as many as fit its memory): delete those that are not Skerry's", ErrUnavailable, MaxNodes)
 	}
 	return nodes, err
 }

@@ -10,33 +10,38 @@ import (
 type holding[T object] struct {
 	objects map[string]T
 	limit   int
-	bytes   int
-	// partial is true once an object has been left out.
+	bytes   int64
+	account *account
+	// partial is true once an object has been left out, and full is how many bytes were held then.
 	partial bool
+	full    int64
 }
+
+// objectOverhead is about what a decoded object takes beyond its encoded size.
+const objectOverhead = 2 << 10
+
+func weight(o object) int64 { return int64(o.Size()) + objectOverhead }
 
 func keyOf(o metav1.Object) string { return o.GetNamespace() + "/" + o.GetName() }
 
 func (h *holding[T]) put(item T) {
 	h.remove(item)
-	if len(h.objects) >= h.limit || h.bytes+item.Size() > maxMirrorBytes {
-		h.partial = true
+	bytes := h.bytes + weight(item)
+	if len(h.objects) >= h.limit || bytes > maxMirrorBytes || !h.account.reserve(bytes) {
+		h.partial, h.full = true, max(h.full, h.bytes)
 		return
 	}
-	h.objects[keyOf(item)] = item
-	h.bytes += item.Size()
+	h.objects[keyOf(item)], h.bytes = item, bytes
 }
 
 func (h *holding[T]) remove(item T) {
 	if old, ok := h.objects[keyOf(item)]; ok {
-		h.bytes -= old.Size()
+		h.bytes -= weight(old)
 		delete(h.objects, keyOf(item))
 	}
 }
 
-func (h *holding[T]) halfEmpty() bool {
-	return len(h.objects) <= h.limit/2 && h.bytes <= maxMirrorBytes/2
-}
+func (h *holding[T]) halfEmpty() bool { return h.bytes <= h.full/2 }
 
 // apply takes in a watch event, and reports whether it is worth waking anyone
 // for. A heartbeat is not, and neither is an object that is out of view.

@@ -39,6 +39,8 @@ type mirror[T object] struct {
 	limit   int
 	trim    func(T)
 	changed func()
+	// account outlasts a view, so that what was held can always be listed again.
+	account *account
 
 	mu    sync.Mutex
 	held  *holding[T] // Nil while there is no current view.
@@ -78,6 +80,7 @@ func (m *mirror[T]) syncedSince() time.Time {
 
 // run keeps the view current, and calls tried after each attempt to list.
 func (m *mirror[T]) run(ctx context.Context, tried func()) {
+	m.account = &account{budget: mirrorBudget, allowance: mirrorAllowance}
 	delay := firstRetry
 	for {
 		began := time.Now()
@@ -110,7 +113,7 @@ func (m *mirror[T]) fill(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
 
-	held := &holding[T]{objects: map[string]T{}, limit: m.limit}
+	held := &holding[T]{objects: map[string]T{}, limit: m.limit, account: m.account}
 	version, err := Each(ctx, m.list, m.fields, func(item T) error {
 		m.trim(item)
 		if held.put(item); held.partial {
@@ -130,6 +133,7 @@ func (m *mirror[T]) fill(ctx context.Context) (string, error) {
 func (m *mirror[T]) follow(ctx context.Context, version string) {
 	ctx, cancel := context.WithTimeout(ctx, watchSeconds*time.Second+RequestTimeout)
 	defer cancel()
+	ctx, taken := inPages(ctx, MaxResponseBytes)
 	events, err := m.watch(ctx, metav1.ListOptions{FieldSelector: m.fields, ResourceVersion: version, TimeoutSeconds: new(int64(watchSeconds))})
 	if err != nil {
 		return
@@ -141,9 +145,11 @@ func (m *mirror[T]) follow(ctx context.Context, version string) {
 		if !ok {
 			return
 		}
+		taken()
 		m.trim(item)
 		m.mu.Lock()
 		significant := m.held.apply(event.Type, item)
+		m.account.shrink(m.held.bytes)
 		refill := m.held.partial && m.held.halfEmpty()
 		m.mu.Unlock()
 		if significant {
@@ -158,6 +164,7 @@ func (m *mirror[T]) follow(ctx context.Context, version string) {
 func (m *mirror[T]) gain(held *holding[T]) {
 	m.mu.Lock()
 	m.held, m.fault = held, nil
+	m.account.shrink(held.bytes)
 	if m.since.IsZero() {
 		m.since = time.Now()
 	}
@@ -169,6 +176,7 @@ func (m *mirror[T]) lose(fault error) {
 	m.mu.Lock()
 	hadView := m.held != nil
 	m.held, m.fault, m.since = nil, fault, time.Time{}
+	m.account.shrink(0)
 	m.mu.Unlock()
 	if hadView && !errors.Is(fault, context.Canceled) {
 		m.changed()

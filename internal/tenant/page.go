@@ -32,7 +32,7 @@ var (
 func Each[List, Item runtime.Object](
 	ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error), fields string, visit func(Item) error,
 ) (string, error) {
-	ctx = withByteLimit(ctx, maxPageBytes)
+	ctx, _ = inPages(ctx, maxPageBytes)
 	options := metav1.ListOptions{FieldSelector: fields, Limit: pageSize}
 	for range maxPages {
 		page, err := list(ctx, options)

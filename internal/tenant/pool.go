@@ -40,6 +40,7 @@ type Pool struct {
 
 	mu          sync.Mutex
 	connections map[client.ObjectKey]connection
+	lastOpened  time.Time
 	listeners   []func(Subject, client.ObjectKey)
 }
 
@@ -139,8 +140,15 @@ func (p *Pool) replace(key client.ObjectKey, want identity, config *rest.Config)
 	if ok {
 		known.stop()
 	}
-	p.connections[key] = connection{cluster, want}
+	p.connections[key], p.lastOpened = connection{cluster, want}, time.Now()
 	return cluster, nil
+}
+
+// LastOpened is when a connection was last opened.
+func (p *Pool) LastOpened() time.Time {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.lastOpened
 }
 
 // Reachable reports whether there is a current view of a tenant's Nodes.

@@ -178,7 +178,7 @@ func TestOnlyNewsWakesControllers(t *testing.T) {
 		trimNode(n)
 		return n
 	}
-	h := &holding[*corev1.Node]{objects: map[string]*corev1.Node{}, limit: 1}
+	h := &holding[*corev1.Node]{objects: map[string]*corev1.Node{}, limit: 1, account: &account{budget: mirrorBudget, allowance: mirrorAllowance}}
 	for _, step := range []struct {
 		what        string
 		change      watch.EventType
