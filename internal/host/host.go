@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
@@ -66,7 +65,7 @@ func open(ctx context.Context, config *rest.Config, scheme *runtime.Scheme) (*Ho
 		return nil, err
 	}
 
-	cacheOptions := cache.Options{HTTPClient: httpClient, Scheme: scheme, Mapper: mapper, DefaultTransform: trim}
+	cacheOptions := cache.Options{HTTPClient: httpClient, Scheme: scheme, Mapper: mapper, DefaultTransform: Trim}
 	shared, sharedErr := cache.New(config, cacheOptions)
 	cacheOptions.DefaultLabelSelector = labels.SelectorFromSet(labels.Set{names.LabelManagedBy: names.ManagedBy})
 	owned, ownedErr := cache.New(config, cacheOptions)
@@ -95,15 +94,6 @@ func open(ctx context.Context, config *rest.Config, scheme *runtime.Scheme) (*Ho
 		c.WaitForCacheSync(h.running)
 	}
 	return h, nil
-}
-
-// trim drops what is never read from a cache. That includes each VM's
-// cloud-init, with its join token.
-func trim(cached any) (any, error) {
-	if secret, ok := cached.(*corev1.Secret); ok && secret.Labels[names.LabelNodePool] != "" {
-		secret.Data = nil
-	}
-	return cache.TransformStripManagedFields()(cached)
 }
 
 func strict(c client.Client) client.Client {

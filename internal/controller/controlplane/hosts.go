@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -107,6 +108,11 @@ func (s *snapshot) routeKinds() []partKind {
 	return []partKind{ingressKind}
 }
 
+var notOurs = func() client.MatchingLabelsSelector {
+	selector, _ := labels.Parse(names.LabelManagedBy + "!=" + names.ManagedBy) // It is a constant.
+	return client.MatchingLabelsSelector{Selector: selector}
+}()
+
 // foreignHosts finds the names of routes that Skerry did not make, and that
 // therefore have no claim. One that came after the cluster's own route is ignored.
 func (e *external) foreignHosts(ctx context.Context, s *snapshot) (map[string]string, error) {
@@ -122,14 +128,12 @@ func (e *external) foreignHosts(ctx context.Context, s *snapshot) (map[string]st
 		if isIngress(kind.object) {
 			owner = "an Ingress"
 		}
-		if err := e.host.Shared.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
+		if err := e.host.Shared.List(ctx, list, notOurs, client.UnsafeDisableDeepCopy); err != nil {
 			return nil, fmt.Errorf("cannot list the host's routes of kind %s: %w", kindOf(kind.object), err)
 		}
 		if err := meta.EachListItem(list, func(item runtime.Object) error {
-			if route := item.(client.Object); route.GetLabels()[names.LabelManagedBy] != names.ManagedBy {
-				for _, name := range network.HostsOf(route) {
-					foreign[name] = owner
-				}
+			for _, name := range network.HostsOf(item.(client.Object)) {
+				foreign[name] = owner
 			}
 			return nil
 		}); err != nil {

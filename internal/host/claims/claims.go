@@ -9,6 +9,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -47,8 +48,7 @@ func (b Book) Check(ctx context.Context, c client.Reader, owner string, keys ...
 	if err != nil {
 		return Verdict{}, err
 	}
-	_, verdict := b.decide(held, owner, keys)
-	return verdict, nil
+	return b.decide(held, owner, keys), nil
 }
 
 // Claim makes keys the whole of what owner asks for: it takes those that are
@@ -61,10 +61,10 @@ func (b Book) Claim(ctx context.Context, c client.Client, owner string, keys ...
 		if err != nil {
 			return err
 		}
-		if held, verdict = b.decide(held, owner, keys); verdict.Recorded {
+		if verdict = b.decide(held, owner, keys); verdict.Recorded {
 			return nil
 		}
-		return write(ctx, c, page, held)
+		return write(ctx, c, page, held.after(owner, verdict))
 	})
 	if err != nil {
 		return Verdict{}, fmt.Errorf("cannot record the claims of %s: %w", owner, err)
@@ -92,11 +92,23 @@ func (b Book) read(ctx context.Context, c client.Reader) (*corev1.ConfigMap, own
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot read ConfigMap %s/%s: %w", Namespace, b.Name, err)
 	}
+	if last := lastRead.Load(); last != nil && last.text == page.Data[ownersKey] {
+		return page, last.held, nil
+	}
 	var held owners
 	if err := json.Unmarshal([]byte(page.Data[ownersKey]), &held); err != nil {
 		return nil, nil, fmt.Errorf("cannot parse %s in ConfigMap %s/%s, which must be a JSON object of keys and their owners: %w", ownersKey, Namespace, b.Name, err)
 	}
+	lastRead.Store(&parsed{page.Data[ownersKey], held})
 	return page, held, nil
+}
+
+// lastRead spares each reconcile of a cluster the parsing of all clusters' claims.
+var lastRead atomic.Pointer[parsed]
+
+type parsed struct {
+	text string
+	held owners
 }
 
 func write(ctx context.Context, c client.Client, page *corev1.ConfigMap, held owners) error {

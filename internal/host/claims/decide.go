@@ -35,29 +35,36 @@ func (c Conflict) String() string {
 	return fmt.Sprintf("%s overlaps %s, which belongs to %s", c.Key, c.Held, c.Owner)
 }
 
-// decide returns the book as it stands once owner has asked for exactly keys.
-func (b Book) decide(held owners, owner string, keys []string) (owners, Verdict) {
-	next := owners{}
-	maps.Copy(next, held)
-	maps.DeleteFunc(next, func(_, holder string) bool { return holder == owner })
-
-	var verdict Verdict
+// decide answers an owner that asks for exactly keys.
+func (b Book) decide(held owners, owner string, keys []string) Verdict {
+	verdict := Verdict{Recorded: true}
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
 		if rival := b.rival(held, owner, key); rival != "" {
 			verdict.Conflicts = append(verdict.Conflicts, Conflict{Key: key, Held: rival, Owner: held[rival]})
 			continue
 		}
-		next[key] = owner
-		verdict.Granted = append(verdict.Granted, key)
+		verdict.Granted, verdict.Recorded = append(verdict.Granted, key), verdict.Recorded && held[key] == owner
 	}
 	for key, holder := range held {
-		if holder == owner && next[key] != owner {
-			verdict.Released = append(verdict.Released, key)
+		if holder == owner && !slices.Contains(verdict.Granted, key) {
+			verdict.Released, verdict.Recorded = append(verdict.Released, key), false
 		}
 	}
 	slices.Sort(verdict.Released)
-	verdict.Recorded = maps.Equal(held, next)
-	return next, verdict
+	return verdict
+}
+
+// after returns the book as it stands once a verdict is recorded.
+func (held owners) after(owner string, verdict Verdict) owners {
+	next := owners{}
+	maps.Copy(next, held)
+	for _, key := range verdict.Released {
+		delete(next, key)
+	}
+	for _, key := range verdict.Granted {
+		next[key] = owner
+	}
+	return next
 }
 
 // rival returns another owner's key that overlaps key, or "". Of several it
