@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -35,6 +36,10 @@ import (
 // settle folds changes into one reconcile, each of which reads the whole fleet.
 const settle = time.Second
 
+// countEvery limits updates of only the count of pending clusters. Crossplane
+// composes every cluster again on each update of a revision.
+const countEvery = time.Minute
+
 var only = reconcile.Request{NamespacedName: client.ObjectKey{Name: catalogv1.Name}}
 
 // Setup adds the controller. Functions compose clusters in the namespaced scope only.
@@ -43,14 +48,16 @@ func Setup(mgr manager.Manager, o setup.Options, s scope.Scope) error {
 		return nil
 	}
 	r := &reconciler{Options: o, kube: mgr.GetClient(), events: setup.NewRecorder(mgr, "revisions"), written: map[types.UID]string{}}
-	wake := setup.EnqueueAfter(settle, func(context.Context, client.Object) []reconcile.Request { return []reconcile.Request{only} })
+	toOnly := func(context.Context, client.Object) []reconcile.Request { return []reconcile.Request{only} }
+	// A cluster that is created just after its Catalog should find the revision stable.
+	wake, wakeNow := setup.EnqueueAfter(settle, toOnly), handler.EnqueueRequestsFromMapFunc(toOnly)
 	b := builder.ControllerManagedBy(mgr).Named("revisions").WithOptions(o.ControllerOptions()).
 		// A host may have no Catalog, and a new release has new defaults all the same.
 		WatchesRawSource(source.Func(func(_ context.Context, queue setup.Queue) error {
 			queue.Add(only)
 			return nil
 		})).
-		Watches(&catalogv1.Catalog{}, wake).Watches(&catalogv1.CatalogRevision{}, wake)
+		Watches(&catalogv1.Catalog{}, wakeNow).Watches(&catalogv1.CatalogRevision{}, wakeNow)
 	ofClusters := builder.WithPredicates(predicate.NewPredicateFuncs(func(o client.Object) bool { return metav1.GetControllerOfNoCopy(o) != nil }))
 	for _, kind := range []resource.Managed{s.ControlPlanes.New(), s.NodePools.New(), s.Addons.New()} {
 		b.Watches(kind, wake, ofClusters)
@@ -63,7 +70,8 @@ type reconciler struct {
 	kube   client.Client
 	events event.Recorder
 	// written has the resource version of each write that the cache has yet to show.
-	written map[types.UID]string
+	written    map[types.UID]string
+	reportedAt time.Time
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
@@ -95,6 +103,11 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	if plan.Promote {
 		status.Promotion = cmp.Or(revisions.Stable(), target).Status.Promotion + 1
 	}
+	next, uncounted := r.Resync, status
+	uncounted.Pending = target.Status.Pending
+	if wait := countEvery - now.Sub(r.reportedAt); wait > 0 && uncounted == target.Status && uncounted != status {
+		next, status = wait, uncounted
+	}
 	if err := r.report(ctx, target, status); err != nil {
 		return reconcile.Result{}, err
 	}
@@ -104,7 +117,6 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		}
 	}
 
-	next := r.Resync
 	if !plan.Wake.IsZero() {
 		next = min(next, plan.Wake.Sub(now))
 	}
@@ -151,7 +163,7 @@ func (r *reconciler) report(ctx context.Context, cached *catalogv1.CatalogRevisi
 	if err := r.kube.Status().Update(ctx, revision); err != nil {
 		return fmt.Errorf("cannot write the status of CatalogRevision %s: %w", revision.Name, err)
 	}
-	r.written[revision.UID] = revision.ResourceVersion
+	r.written[revision.UID], r.reportedAt = revision.ResourceVersion, r.Clock.Now()
 	if status.Phase == catalogv1.RolloutHalted && cached.Status.Phase != status.Phase {
 		r.events.Event(revision, event.Warning("Halted", errors.New(status.Message)))
 	}
