@@ -1,4 +1,4 @@
-.PHONY: test-faults bench bench-planner bench-function bench-scale-up bench-fleet bench-sandbox
+.PHONY: test-faults bench bench-planner bench-function bench-scale-up bench-hostile bench-fleet bench-sandbox
 
 FAULTS ?= 200
 SEED ?= 1
@@ -12,7 +12,7 @@ BENCH := $(LONG_TEST) -run '^$$'
 test-faults: fetch ## Break the sandbox FAULTS times while clusters are created, changed and deleted.
 	$(LONG_TEST) ./test/faults -faults $(FAULTS) -seed $(SEED)
 
-bench: bench-planner bench-scale-up bench-fleet bench-sandbox bench-function bench-backup bench-sharing ## Measure everything in docs/performance.md.
+bench: bench-planner bench-scale-up bench-hostile bench-fleet bench-sandbox bench-function bench-backup bench-sharing ## Measure everything in docs/performance.md.
 
 bench-planner:
 	$(BENCH) -bench . ./internal/planner/autoscale
@@ -22,6 +22,9 @@ bench-function: build
 
 bench-scale-up: build
 	$(BENCH) -bench ScaleUp -benchtime 1x ./test/fleet
+
+bench-hostile: build
+	$(BENCH) -bench Hostile -benchtime 1x ./test/fleet
 
 bench-fleet: build
 	$(BENCH) -bench Fleet -benchtime 1x ./test/fleet -clusters $(CLUSTERS) -rest $(REST)

@@ -22,11 +22,16 @@ var restTime = flag.Duration("rest", 5*time.Minute, "how long BenchmarkEveryAddo
 const crossplaneMetrics = "127.0.0.1:9090"
 
 // BenchmarkEveryAddon counts the trips of Crossplane's circuit breaker while a
-// cluster is created, and then everybody's writes while it rests.
+// cluster with ten applications is created, and then everybody's writes while it rests.
 func BenchmarkEveryAddon(b *testing.B) {
 	ns, report := harness.Namespace(b), watchBreaker(b)
 	defer timeline(b, ns)()
-	ns.WaitReady(ns.Cluster("everything", `
+	applications := "applications:"
+	for i := range 10 {
+		applications += fmt.Sprintf("\n  app%d: {manifests: '{apiVersion: v1, kind: ConfigMap, metadata: {name: note}}'}", i)
+	}
+	began := time.Now()
+	ns.WaitReady(ns.Cluster("everything", applications+`
 nodeGroups:
   web: {minReplicas: 2, instanceType: u1.xlarge, roles: [ingress-nginx]}
   gpu: {gpus: [{name: nvidia.com/AD102GL_L40S}]}
@@ -36,8 +41,10 @@ addons:
   gatewayAPI: {enabled: true}
   gpuOperator: {enabled: true}
   ingressNginx: {enabled: true, hosts: [bench.example.com]}
+  kueue: {enabled: true}
   monitoringAgents: {enabled: true}
   velero: {enabled: true}`))
+	b.ReportMetric(time.Since(began).Seconds(), "ready-s")
 	report()
 
 	time.Sleep(min(*restTime, 30*time.Second)) // A pool's status may lag.
@@ -53,6 +60,24 @@ addons:
 	b.ReportMetric(changes, "stored-changes")
 	b.ReportMetric(providerWrites(b)-sent, "provider-writes")
 	discard(ns) // Its deletion would count against the next benchmark.
+}
+
+// BenchmarkEdits is a new cluster's busy first minute: three edits, and seven more nodes.
+func BenchmarkEdits(b *testing.B) {
+	ns, report := harness.Namespace(b), watchBreaker(b)
+	defer timeline(b, ns)()
+	cluster := ns.Cluster("edited", "nodeGroups: {work: {minReplicas: 1}}")
+	ns.WaitReady(cluster)
+	for _, edit := range []string{
+		"addons: {certManager: {enabled: true}}", "nodeGroups: {more: {minReplicas: 1}}", "nodeGroups: {work: {labels: {tier: batch}}}",
+		"nodeGroups: {work: {minReplicas: 8}}",
+	} {
+		time.Sleep(15 * time.Second)
+		ns.Patch(cluster, "spec: {"+edit+"}")
+		ns.WaitReady(cluster)
+	}
+	report()
+	discard(ns)
 }
 
 func BenchmarkRollingAHundredNodes(b *testing.B) {

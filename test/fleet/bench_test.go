@@ -17,9 +17,10 @@ import (
 )
 
 var (
-	clusters = flag.Int("clusters", 200, "clusters of BenchmarkFleet, each with ten VMs and three Addons")
-	restTime = flag.Duration("rest", 5*time.Minute, "how long BenchmarkFleet watches the converged fleet")
-	profiles = flag.String("profiles", "", "folder for the provider's heap and CPU profiles")
+	clusters    = flag.Int("clusters", 200, "clusters of BenchmarkFleet, each with ten VMs and three Addons")
+	restTime    = flag.Duration("rest", 5*time.Minute, "how long BenchmarkFleet watches the converged fleet")
+	hostileTime = flag.Duration("hostile", 2*time.Minute, "how long BenchmarkHostileTenants lets them misbehave")
+	profiles    = flag.String("profiles", "", "folder for the provider's heap and CPU profiles")
 )
 
 // The benchmarks here measure one long run each, so they ignore b.N. Run them
@@ -61,12 +62,15 @@ func BenchmarkFleet(b *testing.B) {
 	const nodes, addons = 10, 3
 	// On a busy machine it could miss a renewal. A graceful restart frees the lease at once anyway.
 	const alone = "--leader-election=false"
-	r := newRig(b)
+	r, parent := newRig(b), b
 	p := r.startProvider(b, alone)
 	have, creation := 0, time.Duration(0)
 	for _, size := range []int{*clusters / 10, *clusters} {
 		used := p.cpu(b)
 		for ; have < size; have++ {
+			if have == size-size/5 {
+				go p.saveProfile(b, fmt.Sprint("creation-", size), "profile?seconds=20")
+			}
 			r.addCluster(b, fmt.Sprint("c", have), nodes, addons)
 			if have%20 == 19 {
 				r.awaitConverged(b, (have+1)*nodes)
@@ -88,15 +92,55 @@ func BenchmarkFleet(b *testing.B) {
 		p.stop(b, syscall.SIGTERM)
 		r.takeTenantWrites()
 		began := time.Now()
-		p := r.startProvider(b, alone)
-		p.awaitCaughtUp(b, have)
+		p = r.startProvider(parent, alone)
 		b.ReportMetric(0, "ns/op")
-		b.ReportMetric(time.Since(began).Seconds(), "caught-up-s")
+		b.ReportMetric(p.awaitCaughtUp(b, have).Sub(began).Seconds(), "caught-up-s")
 		b.ReportMetric(p.cpu(b).Seconds(), "cpu-s")
 		b.ReportMetric(p.memory(b, "VmHWM"), "peak-MiB")
 		r.awaitConverged(b, have*nodes)
 		r.reportWrites(b, p, before)
 	})
+
+	// While the provider is down, a cluster gets one more pod than it has room for.
+	b.Run("restart_with_a_waiting_pod", func(b *testing.B) {
+		var took []time.Duration
+		for _, cluster := range []string{"c0", fmt.Sprint("c", have/2), fmt.Sprint("c", have-1)} {
+			p.stop(b, syscall.SIGTERM)
+			for i := range nodes + 1 {
+				r.addPendingPod(b, cluster, fmt.Sprint("waiting", i))
+			}
+			took = append(took, r.timeToNextVM(b, cluster, func(int) time.Time {
+				defer func() { p = r.startProvider(parent, alone) }()
+				return time.Now()
+			}))
+		}
+		slices.Sort(took)
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(took[1].Seconds(), "median-s")
+		b.ReportMetric(took[2].Seconds(), "worst-s")
+	})
+}
+
+// BenchmarkHostileTenants has fifty tenants make the provider hold all that they can.
+func BenchmarkHostileTenants(b *testing.B) {
+	const tenants = 50
+	r := newRig(b)
+	p := r.startProvider(b)
+	r.addCluster(b, victim, 0, 1)
+	for i := range tenants {
+		r.addCluster(b, fmt.Sprint("h", i), 0, 1)
+	}
+	r.awaitConverged(b, 0)
+	b.ReportMetric(p.memory(b, "VmHWM"), "calm-MiB")
+	kinds := []func(*rig, testing.TB, string, string){(*rig).flood, (*rig).bloat, (*rig).stream, (*rig).inflateRelease, (*rig).hang}
+	for i := range tenants {
+		kinds[i%len(kinds)](r, b, fmt.Sprint("h", i), victim)
+	}
+	time.Sleep(*hostileTime)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(r.scaleUp(b, victim).Seconds(), "scale-up-s")
+	b.ReportMetric(p.memory(b, "VmHWM"), "peak-MiB")
+	p.saveProfile(b, "hostile-heap", "heap")
 }
 
 func (r *rig) measureRest(b *testing.B, p *provider) {

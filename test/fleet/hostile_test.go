@@ -100,6 +100,27 @@ func (r *rig) flood(_ testing.TB, cluster, _ string) {
 	})
 }
 
+// bloat lists Nodes and unscheduled pods of 100 KiB each, without end.
+func (r *rig) bloat(_ testing.TB, cluster, _ string) {
+	padding := map[string]string{"padding": strings.Repeat("x", 100<<10)}
+	r.proxy(cluster).misbehave(func(w http.ResponseWriter, request *http.Request) bool {
+		kind := map[string]string{"/api/v1/nodes": "NodeList", "/api/v1/pods": "PodList"}[request.URL.Path]
+		if kind == "" || isWatch(request) {
+			return false
+		}
+		from, _ := strconv.Atoi(request.URL.Query().Get("continue"))
+		limit, _ := strconv.Atoi(request.URL.Query().Get("limit"))
+		w.Header().Set("Content-Type", "application/json")
+		_, err := fmt.Fprintf(w, `{"apiVersion": "v1", "kind": %q, "metadata": {"continue": "%d"}, "items": [{}`, kind, from+limit)
+		for i := from; i < from+limit && err == nil; i++ {
+			_, _ = fmt.Fprint(w, ",")
+			err = json.NewEncoder(w).Encode(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: strconv.Itoa(i), Annotations: padding}})
+		}
+		_, _ = fmt.Fprint(w, "]}")
+		return true
+	})
+}
+
 // forge shows dead Nodes that have the names and provider IDs of the victim's.
 func (r *rig) forge(t testing.TB, cluster, victim string) {
 	list := corev1.NodeList{}

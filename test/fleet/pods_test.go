@@ -48,12 +48,18 @@ func (r *rig) addPendingPod(t testing.TB, cluster, name string) time.Time {
 // The cluster's nodes must all be spoken for.
 func (r *rig) scaleUp(t testing.TB, cluster string) time.Duration {
 	t.Helper()
+	return r.timeToNextVM(t, cluster, func(vms int) time.Time { return r.addPendingPod(t, cluster, strconv.Itoa(vms)) })
+}
+
+// timeToNextVM is measured from the moment that cause returns.
+func (r *rig) timeToNextVM(t testing.TB, cluster string, cause func(vms int) time.Time) time.Duration {
+	t.Helper()
 	own, before := client.InNamespace(cluster), &virtv1.VirtualMachineList{}
 	must.Succeed(t, r.host.List(t.Context(), before, own))
 	events, err := r.host.Watch(t.Context(), before, own, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: before.ResourceVersion, TimeoutSeconds: new(int64(100))}})
 	must.Succeed(t, err)
 	defer events.Stop()
-	marked := r.addPendingPod(t, cluster, strconv.Itoa(len(before.Items)))
+	marked := cause(len(before.Items))
 	for event := range events.ResultChan() {
 		if event.Type == watch.Added {
 			took := time.Since(marked)

@@ -104,10 +104,9 @@ func (s scraped) sum(prefix string) (total float64) {
 }
 
 // awaitCaughtUp waits until the provider sees every tenant, has looked at every
-// resource, and has nothing left to do.
-func (p *provider) awaitCaughtUp(t testing.TB, clusters int) {
+// resource, and has nothing left to do. It returns since when that has been so.
+func (p *provider) awaitCaughtUp(t testing.TB, clusters int) (since time.Time) {
 	t.Helper()
-	quiet := 0
 	await(t, func() error {
 		s := p.scrape()
 		seen, busy := s.sum("skerry_tenant_reachable"), s.sum("workqueue_depth")+s.sum("controller_runtime_active_workers")
@@ -115,12 +114,14 @@ func (p *provider) awaitCaughtUp(t testing.TB, clusters int) {
 			done := s.sum(`controller_runtime_reconcile_total{controller="` + strings.ToLower(kind) + "-namespaced")
 			busy += max(0, s.sum(`skerry_resources{kind="`+kind)-done)
 		}
-		if quiet++; int(seen) < clusters || busy > 0 {
-			quiet = 0
+		if since.IsZero() || int(seen) < clusters || busy > 0 {
+			since = time.Now()
 		}
-		if quiet < 2 { // A tenant's changes reach the queues after a short delay.
+		if time.Since(since) < 2500*time.Millisecond { // After a start, settled resources wait outside the queues for up to 2 s.
+			time.Sleep(time.Duration(clusters) * 4 * time.Millisecond) // A scrape's cost grows with the fleet.
 			return fmt.Errorf("the provider sees %.0f of %d tenants, and has %.0f things to do", seen, clusters, busy)
 		}
 		return nil
 	})
+	return since
 }
