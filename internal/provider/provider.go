@@ -40,6 +40,7 @@ type Settings struct {
 	ProfileAddress string        `help:"Address of /debug/pprof. By default there is none."`
 	Workers        int           `default:"16" help:"Resources of one kind that are reconciled at once."`
 	Resync         time.Duration `default:"10m" help:"How often a resource is looked at when nothing wakes it."`
+	BreakerBurst   int           `name:"circuit-breaker-burst" default:"100" help:"Crossplane's flag of this name. Status updates are paced to keep within it."`
 	PollInterval   time.Duration `name:"survey-interval" default:"30s" help:"How often each tenant is asked for its tunnel, OIDC bindings and ingress hosts."`
 }
 
@@ -63,6 +64,7 @@ func Run(ctx context.Context, settings Settings) error {
 	metrics.Registry.MustRegister(recorder)
 	options.Metrics, options.Namespace = recorder, settings.Namespace
 	options.Workers, options.Resync = settings.Workers, settings.Resync
+	options.Breakers, options.CatchUp = setup.NewBreakers(settings.BreakerBurst), true
 
 	// Safe start: a scope's controllers begin once the admin has activated its kinds.
 	active := new(gate.Gate[schema.GroupVersionKind])

@@ -94,9 +94,11 @@ func TestFleetPlacesAGPUClusterOnTheHostWithItsModelAndOutlastsThatHostsOutage(t
 	box.Start(second.Tenants())
 	ns.Delete(gpus)
 	ns.Delete(r.cluster)
-	ns.WaitEmpty()
 	for _, config := range configs {
 		ns.Delete(config)
-		ns.WaitGone(config)
+		ns.WaitGone(config) // It stays while anything uses it.
+	}
+	if r.must(second.tenant.List(t.Context(), &local)); len(local.Items) > 0 {
+		t.Error("the control plane on the second host has outlived its cluster")
 	}
 }

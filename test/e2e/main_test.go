@@ -7,4 +7,4 @@ import (
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 
-func TestMain(m *testing.M) { harness.Main(m, harness.HastyEdits) }
+func TestMain(m *testing.M) { harness.Main(m, harness.HastyEdits()...) }

@@ -19,7 +19,7 @@ var (
 
 func TestMain(m *testing.M) {
 	if flag.Parse(); *total > 0 {
-		harness.Main(m, harness.HastyEdits)
+		harness.Main(m, harness.HastyEdits()...)
 	}
 }
 

@@ -33,7 +33,7 @@ func NewManager(ctx context.Context, config *rest.Config, options manager.Option
 		Cache:           &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}, &corev1.ConfigMap{}}},
 	}
 	options.Cache = cache.Options{
-		DefaultTransform: cache.TransformStripManagedFields(),
+		DefaultTransform: host.Trim,
 		ByObject: map[client.Object]cache.ByObject{
 			&apiextensionsv1.CustomResourceDefinition{}: {Transform: customresourcesgate.TransformStripCRDSchema},
 		},
@@ -48,6 +48,7 @@ func NewManager(ctx context.Context, config *rest.Config, options manager.Option
 		Hosts:     host.NewPool(ctx, mgr.GetClient(), config),
 		Tenants:   tenant.NewPool(ctx),
 		Metrics:   managed.NewNopMetricRecorder(),
+		Breakers:  NewBreakers(DefaultBreakerBurst),
 		Namespace: "crossplane-system",
 		Workers:   16,
 		Resync:    10 * time.Minute,

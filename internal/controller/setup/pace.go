@@ -13,11 +13,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skerry-dev/skerry/internal/scope"
 )
 
-// Crossplane stops following a composite for five minutes once it and its
-// children have changed fifty times, beyond one change in two seconds. A
-// child's status update is one change, and the composite's new status another.
+// Each status update of a child is charged to its composite's circuit breaker.
 const (
 	// settle is the least delay, so that a short-lived state is never written.
 	settle = 2 * time.Second
@@ -28,6 +28,12 @@ const (
 	progressEvery = 6 * time.Second
 	progressBurst = 4
 
+	// An update waits while less than this share of the breaker's burst is left. Addons
+	// are many, and leave room for the parts that the autoscaler and all others act on.
+	progressReserve = 0.75
+	addonReserve    = 0.2
+	urgentReserve   = 0.1
+
 	// forgetAfter is longer than any child of the largest composite waits.
 	forgetAfter = time.Hour
 )
@@ -36,9 +42,10 @@ const (
 type Significant[T resource.Managed] func(stored, updated T) bool
 
 // A pacer rate-limits the status updates of composed resources that only report
-// progress. A significant change is never delayed.
+// progress. A significant change is delayed only to keep the breaker closed.
 type pacer[T resource.Managed] struct {
 	clock       clock.PassiveClock
+	breakers    *Breakers
 	significant Significant[T]
 
 	mu sync.Mutex
@@ -53,25 +60,40 @@ type slot struct {
 	reserved bool
 }
 
-func newPacer[T resource.Managed](c clock.PassiveClock, significant Significant[T]) *pacer[T] {
-	return &pacer[T]{clock: c, significant: significant, limiters: cache.NewExpiring(), slots: cache.NewExpiring()}
+func newPacer[T resource.Managed](c clock.PassiveClock, breakers *Breakers, significant Significant[T]) *pacer[T] {
+	return &pacer[T]{clock: c, breakers: breakers, significant: significant, limiters: cache.NewExpiring(), slots: cache.NewExpiring()}
 }
 
 func (p *pacer[T]) hold(before, after client.Object) time.Duration {
 	stored, updated := before.(T), after.(T)
 	composite := metav1.GetControllerOf(updated)
-	if composite == nil || meta.WasDeleted(updated) || conditionsChanged(stored, updated) || p.significant(stored, updated) {
+	if composite == nil || meta.WasDeleted(updated) {
 		return 0
 	}
+	now, reserve := p.clock.Now(), urgentReserve
+	if _, isAddon := after.(scope.Addon); isAddon {
+		reserve = addonReserve
+	}
+	if !conditionsChanged(stored, updated) && !p.significant(stored, updated) {
+		if wait := p.turnOf(updated, composite.UID, now); wait > 0 {
+			return wait
+		}
+		reserve = progressReserve
+	}
+	newSpec := stored.GetCondition(xpv2.TypeReady).ObservedGeneration != updated.GetCondition(xpv2.TypeReady).ObservedGeneration
+	return p.breakers.admit(composite.UID, reserve, newSpec, now)
+}
+
+// turnOf returns how long a report of progress waits for its turn.
+func (p *pacer[T]) turnOf(updated T, composite types.UID, now time.Time) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	now := p.clock.Now()
 	next := slot{at: now.Add(max(settle, startup-now.Sub(updated.GetCreationTimestamp().Time)))}
 	if held, ok := p.slots.Get(updated.GetUID()); ok {
 		next = held.(slot)
 	}
 	if !next.reserved && !next.at.After(now) {
-		next = slot{at: now.Add(p.limiterOf(composite.UID).ReserveN(now, 1).DelayFrom(now)), reserved: true}
+		next = slot{at: now.Add(p.limiterOf(composite).ReserveN(now, 1).DelayFrom(now)), reserved: true}
 	}
 	p.slots.Set(updated.GetUID(), next, forgetAfter)
 	return max(next.at.Sub(now), 0)

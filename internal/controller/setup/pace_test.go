@@ -30,7 +30,7 @@ var start = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func poolPacer() (*pacer[*infra.NodePool], *clocktesting.FakeClock) {
 	clock := clocktesting.NewFakeClock(start)
-	return newPacer(clock, func(stored, updated *infra.NodePool) bool {
+	return newPacer(clock, NewBreakers(DefaultBreakerBurst), func(stored, updated *infra.NodePool) bool {
 		return stored.Observation().Desired != updated.Observation().Desired
 	}), clock
 }
@@ -91,5 +91,34 @@ func TestRestlessSiblingsTakeTurnsAndLeaveOtherCompositesAlone(t *testing.T) {
 	}
 	if reports["alone"] < allowed {
 		t.Errorf("another composite's child reported %d times, want %d", reports["alone"], allowed)
+	}
+}
+
+func TestEvenUrgentUpdatesNeverEmptyTheBreakersBucket(t *testing.T) {
+	pacer, clock := poolPacer()
+	// The real bucket, for a composite that reports on its children twice a second.
+	tokens, written := float64(DefaultBreakerBurst), 0
+	for range 600 {
+		before := written
+		for i := range 30 {
+			stored, updated := booting("a", fmt.Sprint(i))
+			if updated.SetConditions(xpv2.Available()); pacer.hold(stored, updated) == 0 {
+				written, tokens = written+1, tokens-updateCost
+			}
+		}
+		if written > before {
+			tokens -= updateCost
+		}
+		if tokens < 0 {
+			t.Fatalf("the breaker opens after %s and %d updates", clock.Since(start), written)
+		}
+		if stored, updated := booting("a", "slow"); clock.Since(start) > time.Second && pacer.hold(stored, updated) == 0 {
+			t.Fatal("mere progress took the place of an urgent update")
+		}
+		clock.Step(composeTime)
+		tokens += composeTime.Seconds() * refillPerSecond
+	}
+	if written < 100 {
+		t.Errorf("only %d updates were written in five minutes", written)
 	}
 }

@@ -31,11 +31,12 @@ type Controller func(manager.Manager, Options, scope.Scope) error
 
 // Options are what every controller is given.
 type Options struct {
-	Log     logging.Logger
-	Clock   clock.PassiveClock
-	Hosts   *host.Pool
-	Tenants *tenant.Pool
-	Metrics managed.MetricRecorder
+	Log      logging.Logger
+	Clock    clock.PassiveClock
+	Hosts    *host.Pool
+	Tenants  *tenant.Pool
+	Metrics  managed.MetricRecorder
+	Breakers *Breakers
 
 	// Namespace holds the provider's own records.
 	Namespace string
@@ -43,6 +44,8 @@ type Options struct {
 	Workers int
 	// Resync is how often a resource is reconciled when no event triggers it.
 	Resync time.Duration
+	// CatchUp has settled resources wait for the autoscaler after a start.
+	CatchUp bool
 }
 
 // ControllerOptions retries sooner than Crossplane's default, since most
@@ -80,7 +83,7 @@ func Managed[T resource.Managed](
 		})),
 	}, extra...)
 
-	reconciler := managed.NewReconciler(paced(mgr, newPacer(o.Clock, significant), requeue), resource.ManagedKind(kind.GVK), options...)
+	reconciler := managed.NewReconciler(paced(mgr, newPacer(o.Clock, o.Breakers, significant), requeue), resource.ManagedKind(kind.GVK), options...)
 	limiter := o.LimitPerTenant(reconciler, requeue, func(ctx context.Context, request reconcile.Request) client.ObjectKey {
 		if m, err := kind.Get(ctx, kube, request.NamespacedName); err == nil && scope.LinkOf(m) != nil {
 			return scope.ControlPlaneKey(m)
@@ -91,7 +94,7 @@ func Managed[T resource.Managed](
 		Named(name).
 		WithOptions(o.ControllerOptions()).
 		For(kind.New(), builder.WithPredicates(resource.DesiredStateChanged())).
-		WatchesRawSource(requeue.Source(s)), limiter
+		WatchesRawSource(requeue.Source(s)), urgentFirst(o, kube, kind, limiter)
 }
 
 // nameOnHost stores the derived host name as the external name.

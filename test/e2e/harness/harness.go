@@ -31,9 +31,12 @@ var (
 	stopHost       func() error
 )
 
-// HastyEdits is a flag for Main. Tests make in a minute the edits that take a
+// HastyEdits returns flags for Main. Tests make in a minute the edits that take a
 // team days, for which Crossplane would throttle their clusters.
-const HastyEdits = "--crossplane-flag=--circuit-breaker-burst=2000"
+func HastyEdits(more ...string) []string {
+	const burst = "--circuit-breaker-burst=2000"
+	return append(more, "--crossplane-flag="+burst, "--provider-flag="+burst)
+}
 
 // Main is a package's TestMain. Flags go to `skerry-sandbox up`.
 func Main(m *testing.M, flags ...string) {
