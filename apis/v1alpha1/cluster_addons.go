@@ -1,6 +1,7 @@
 package v1alpha1
 
 import (
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
@@ -40,6 +41,10 @@ type Addons struct {
 	// +optional
 	MonitoringAgents OptionalAddon `json:"monitoringAgents,omitzero"`
 
+	// SharedStorage adds the storage class shared, whose volumes are ReadWriteMany.
+	// +optional
+	SharedStorage SharedStorage `json:"sharedStorage,omitzero"`
+
 	// Velero backs the tenant up.
 	// +optional
 	Velero OptionalAddon `json:"velero,omitzero"`
@@ -74,6 +79,20 @@ type Overrides struct {
 type OptionalAddon struct {
 	Switch    `json:",inline"`
 	Overrides `json:",inline"`
+}
+
+// SharedStorage is an NFS server in the cluster, on one volume of its default
+// class. That volume stays when the addon is disabled.
+type SharedStorage struct {
+	OptionalAddon `json:",inline"`
+
+	// Size is the room that all shared volumes have together; 50Gi when left
+	// out. It can grow, and cannot shrink.
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self >= 1048576 : self >= '1' || self.startsWith('0.')",message="must be above zero and have a unit, such as 50Gi"
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:Pattern=`^[0.]{0,9}[1-9][0-9.]{0,9}([MGTP]i?)$`
+	// +optional
+	Size *resource.Quantity `json:"size,omitempty"`
 }
 
 // IngressNginx is the ingress controller and the way to it.

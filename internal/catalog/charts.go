@@ -42,6 +42,7 @@ func defaultCharts() map[string]v1alpha1.Chart {
 		"vertical-pod-autoscaler":  {Repository: "https://kubernetes.github.io/autoscaler", Version: "0.11.0"},
 		"gpu-operator":             {Repository: "https://helm.ngc.nvidia.com/nvidia", Version: "v26.7.0"},
 		"kueue":                    {Repository: "oci://registry.k8s.io/kueue/charts", Version: "0.17.8"},
+		"nfs-server-provisioner":   {Repository: "https://kubernetes-sigs.github.io/nfs-ganesha-server-and-external-provisioner", Version: "1.8.0"},
 		"kube-state-metrics":       {Repository: prometheus, Version: "8.4.0"},
 		"prometheus-node-exporter": {Repository: prometheus, Version: "4.56.1"},
 		"victoria-metrics-agent":   {Repository: victoria, Version: "0.46.0"},

@@ -81,6 +81,9 @@ func For(c Cluster, cat *catalogv1.CatalogSpec) (Plan, error) {
 	if want.MonitoringAgents.Enabled {
 		b.monitoring(c)
 	}
+	if want.SharedStorage.Enabled {
+		b.sharedStorage(c.Spec)
+	}
 	if want.Velero.Enabled {
 		b.velero(c)
 	}

@@ -18,7 +18,7 @@ import (
 // What the values do in the charts is tested in test/charts.
 
 const everything = `addons: {certManager: {enabled: true}, fluxcd: {enabled: true}, gatewayAPI: {enabled: true}, gpuOperator: {enabled: true},
-  ingressNginx: {enabled: true}, kueue: {enabled: true}, monitoringAgents: {enabled: true}, velero: {enabled: true}}`
+  ingressNginx: {enabled: true}, kueue: {enabled: true}, monitoringAgents: {enabled: true}, sharedStorage: {enabled: true}, velero: {enabled: true}}`
 
 func plan(t *testing.T, minor, spec, site string) (charts.Plan, error) {
 	t.Helper()

@@ -37,3 +37,9 @@ func (b *Builder) Image(image string) string {
 	site := catalog.Catalog{CatalogSpec: *b.Catalog}
 	return site.MirrorImage(image)
 }
+
+// Requests are a container's resources, with no limits. The autoscaler adds no
+// node for a pod that requests nothing, and a kubelet evicts such a pod first.
+func Requests(cpu, memory string) Settings {
+	return Settings{"requests.cpu": cpu, "requests.memory": memory}
+}

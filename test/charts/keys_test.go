@@ -27,6 +27,7 @@ var undeclared = map[string][]string{
 	"coredns":                {"service.clusterIP", "k8sAppLabelOverride"},
 	"cluster":                {"cluster.affinity.nodeSelector", "cluster.affinity.tolerations"},
 	"victoria-metrics-agent": {"config.global.external_labels"},
+	"nfs-server-provisioner": {"persistence.existingClaim"},
 	"jupyterhub":             {"hub.config.SharedPasswordAuthenticator"},
 	"airflow":                {"config.logging.remote_base_log_folder", "config.logging.remote_log_conn_id"},
 }
@@ -34,6 +35,9 @@ var undeclared = map[string][]string{
 // upstreamFolders names the folders of $SKERRY_UPSTREAM/charts that are not
 // called after their chart.
 var upstreamFolders = map[string]string{"cluster": "cnpg-cluster"}
+
+// notUpstream lists the charts that this folder lacks. `make verify-charts` has them.
+var notUpstream = []string{"minio", "kueue", "nfs-server-provisioner"}
 
 // Helm ignores a key that a chart does not know, so a misspelt one would go unseen.
 func TestChartsKnowEveryKey(t *testing.T) {
@@ -44,8 +48,7 @@ func TestChartsKnowEveryKey(t *testing.T) {
 	var checked sync.Map
 	eachScenario(t, func(t *testing.T, _, _ string, releases []release) {
 		for _, r := range releases {
-			// That folder lacks the values of MinIO and Kueue. `make verify-charts` has them.
-			if r.Chart == nil || r.Chart.Name == "minio" || r.Chart.Name == "kueue" {
+			if r.Chart == nil || slices.Contains(notUpstream, r.Chart.Name) {
 				continue
 			}
 			encoded, err := json.Marshal(r.values)

@@ -21,6 +21,7 @@ func (r *fieldRig) addonEdits() (edits []fieldEdit) {
 		{"gpuOperator", "gpu-operator", plain, true},
 		{"monitoringAgents", "kube-state-metrics", "{kube-state-metrics: " + plain + "}", true},
 		{"kueue", "kueue", plain, true},
+		{"sharedStorage", "nfs-server-provisioner", plain, true},
 		{"velero", "velero", plain, true},
 		{"ingressNginx", "ingress-nginx", plain, true},
 		{"gatewayAPI", "gateway-api", "", true},
@@ -32,7 +33,7 @@ func (r *fieldRig) addonEdits() (edits []fieldEdit) {
 			edits = append(edits, fieldEdit{field: "addons." + addon.name + ".valuesOverride", value: addon.override, effect: r.release(addon.release, `"lantern":"lit"`)})
 		}
 	}
-	return edits
+	return append(edits, fieldEdit{field: "addons.sharedStorage.size", value: "70Gi", effect: r.release("shared-storage", "70Gi")})
 }
 
 func (r *fieldRig) ingressEdits() []fieldEdit {

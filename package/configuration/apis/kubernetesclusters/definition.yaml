@@ -208,6 +208,36 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                     type: object
+                  sharedStorage:
+                    description: SharedStorage adds the storage class shared, whose
+                      volumes are ReadWriteMany.
+                    properties:
+                      enabled:
+                        default: false
+                        description: Enabled installs the addon.
+                        type: boolean
+                      size:
+                        allOf:
+                        - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        - pattern: ^[0.]{0,9}[1-9][0-9.]{0,9}([MGTP]i?)$
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: |-
+                          Size is the room that all shared volumes have together; 50Gi when left
+                          out. It can grow, and cannot shrink.
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be above zero and have a unit, such as 50Gi
+                          rule: 'type(self) in [int] ? self >= 1048576 : self >= ''1''
+                            || self.startsWith(''0.'')'
+                      valuesOverride:
+                        description: |-
+                          ValuesOverride merges over Skerry's values as Helm merges. It may be
+                          nested under the chart's name.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
                   velero:
                     description: Velero backs the tenant up.
                     properties:
