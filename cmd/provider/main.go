@@ -25,7 +25,7 @@ func main() {
 	if os.Getenv("GOGC") == "" {
 		// Most of the heap is caches, and at rest there is little to collect. Go's
 		// default would keep as much again in reserve.
-		debug.SetGCPercent(50)
+		debug.SetGCPercent(35)
 	}
 	command.FatalIfErrorf(provider.Run(signals.SetupSignalHandler(), flags.Settings))
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
+	virtv1 "kubevirt.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
@@ -72,7 +73,7 @@ func open(ctx context.Context, config *rest.Config, scheme *runtime.Scheme) (*Ho
 
 	clientOptions := client.Options{HTTPClient: httpClient, Scheme: scheme, Mapper: mapper}
 	live, liveErr := client.New(config, clientOptions)
-	clientOptions.Cache = &client.CacheOptions{Reader: owned, Unstructured: true}
+	clientOptions.Cache = &client.CacheOptions{Reader: ownedReader{owned, shared}, Unstructured: true}
 	cached, cachedErr := client.New(config, clientOptions)
 	server, serverErr := discovery.NewDiscoveryClientForConfigAndClient(config, httpClient)
 	if err := errors.Join(sharedErr, ownedErr, liveErr, cachedErr, serverErr); err != nil {
@@ -94,6 +95,20 @@ func open(ctx context.Context, config *rest.Config, scheme *runtime.Scheme) (*Ho
 		c.WaitForCacheSync(h.running)
 	}
 	return h, nil
+}
+
+// ownedReader lists instances from the shared cache. That has to hold all of them to
+// count GPUs, and callers select Skerry's by their labels anyway.
+type ownedReader struct {
+	client.Reader
+	shared client.Reader
+}
+
+func (r ownedReader) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	if _, instances := list.(*virtv1.VirtualMachineInstanceList); instances {
+		return r.shared.List(ctx, list, options...)
+	}
+	return r.Reader.List(ctx, list, options...)
 }
 
 func strict(c client.Client) client.Client {

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 )
 
@@ -67,13 +68,13 @@ func open(ctx context.Context, config *rest.Config, changed func(Subject)) (*Clu
 	watching.ContentType = runtime.ContentTypeProtobuf
 
 	clientset, err := kubernetes.NewForConfig(bounded)
-	watcher, watcherErr := kubernetes.NewForConfig(watching)
+	watcher, watcherErr := corev1client.NewForConfig(watching)
 	untyped, untypedErr := dynamic.NewForConfig(bounded)
 	if err := errors.Join(err, watcherErr, untypedErr); err != nil {
 		return nil, fmt.Errorf("cannot make a client for the tenant: %w", err)
 	}
 
-	nodes, pods := watcher.CoreV1().Nodes(), watcher.CoreV1().Pods(metav1.NamespaceAll)
+	nodes, pods := watcher.Nodes(), watcher.Pods(metav1.NamespaceAll)
 	c := &Cluster{Clientset: clientset, Config: bounded, Dynamic: untyped}
 	c.nodes = &mirror[*corev1.Node]{
 		list:  func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return nodes.List(ctx, o) },
@@ -86,7 +87,7 @@ func open(ctx context.Context, config *rest.Config, changed func(Subject)) (*Clu
 		fields:  "spec.nodeName=,status.phase=Pending",
 		changed: func() { changed(UnscheduledPods) },
 	}
-	templates := watcher.CoreV1().PodTemplates(metav1.NamespaceAll)
+	templates := watcher.PodTemplates(metav1.NamespaceAll)
 	c.templates = &mirror[*corev1.PodTemplate]{
 		list:  func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return templates.List(ctx, o) },
 		watch: templates.Watch, limit: maxPodTemplates, trim: trimTemplate,

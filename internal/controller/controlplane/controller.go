@@ -73,7 +73,7 @@ func Setup(pollInterval time.Duration) setup.Controller {
 		return b.
 			WatchesRawSource(shared.routeWatch).
 			WatchesRawSource(o.Hosts.Watch(host.Owned, &virtv1.VirtualMachine{}, owner, cameOrWent)).
-			WatchesRawSource(o.Hosts.Watch(host.Owned, &virtv1.VirtualMachineInstance{}, owner, addressChanged)).
+			WatchesRawSource(o.Hosts.Watch(host.Shared, &virtv1.VirtualMachineInstance{}, owner, addressChanged)).
 			WatchesRawSource(o.Hosts.Watch(host.Owned, &corev1.ConfigMap{}, claimants(kube, s), isHostNameClaims)).
 			WatchesRawSource(o.Tenants.Watch(s, tenant.Nodes, routers(kube, s))).
 			WatchesRawSource(shared.polls).

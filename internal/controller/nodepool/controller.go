@@ -52,7 +52,7 @@ func add(mgr manager.Manager, o setup.Options, s scope.Scope, gpus *arbiter.Arbi
 		Watches(s.ControlPlanes.New(), pools.ByControlPlane(kube), builder.WithPredicates(controlPlaneChanged())).
 		Watches(&catalogv1.Catalog{}, pools.All(kube)).
 		WatchesRawSource(o.Hosts.Watch(host.Owned, &virtv1.VirtualMachine{}, pools.ByHostLabel(kube, names.LabelNodePool))).
-		WatchesRawSource(o.Hosts.Watch(host.Owned, &virtv1.VirtualMachineInstance{}, pools.ByHostLabel(kube, names.LabelNodePool))).
+		WatchesRawSource(o.Hosts.Watch(host.Shared, &virtv1.VirtualMachineInstance{}, pools.ByHostLabel(kube, names.LabelNodePool))).
 		WatchesRawSource(o.Hosts.Watch(host.Owned, kubevirt.LauncherKind(), pools.ByHostLabel(kube, names.LabelNodePool), predicate.LabelChangedPredicate{})).
 		WatchesRawSource(o.Hosts.Watch(host.Owned, &virtv1.VirtualMachine{}, c.unreadyNeighbours(), onlyDeletions())).
 		WatchesRawSource(o.Hosts.Watch(host.Shared, &corev1.ResourceQuota{}, c.unreadyNeighbours())).
