@@ -7,11 +7,16 @@ linters:
     - bodyclose
     - depguard
     - errorlint
+    - forbidigo
     - misspell
     - nilerr
     - nolintlint
     - unconvert
   settings:
+    forbidigo:
+      forbid:
+        - pattern: ^((util)?yaml\.(Unmarshal.*|New.*Decoder|YAMLToJSON.*|ToJSON)|clientcmd\.(Load|RESTConfigFromKubeConfig))$
+          msg: read YAML through internal/safeyaml, and a kubeconfig through internal/kubeconfig
     nolintlint: {require-specific: true}
     # Imports point down the layers of docs/architecture.md. Each rule closes one
     # layer to the folders below it. Tests may import any.
@@ -59,6 +64,9 @@ linters:
       # Close, Flush and printing, whose failure leaves nothing to do.
       - std-error-handling
     rules:
+      # The guard itself, and what reads only Skerry's own files.
+      - linters: [forbidigo]
+        path: (_test\.go$|^(hack|test|internal/(dev|safeyaml|schema)|functions/compose/composetest)/)
       # The cluster-scoped managed resources are of this shape on purpose.
       - linters: [staticcheck]
         text: resource.LegacyManaged is deprecated

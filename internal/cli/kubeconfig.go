@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/kubeconfig"
 	"github.com/skerry-dev/skerry/internal/names"
 )
 
@@ -103,15 +104,15 @@ func (c *kubeconfigCommand) writeShortLived(ctx context.Context, host *connectio
 
 // throughProxy passes the host's proxy-url on: a tenant's API runs on the host,
 // so whoever needs a proxy for the one needs it for the other.
-func throughProxy(kubeconfig []byte, host *rest.Config) ([]byte, error) {
+func throughProxy(data []byte, host *rest.Config) ([]byte, error) {
 	if host.Proxy == nil {
-		return kubeconfig, nil
+		return data, nil
 	}
 	proxy, err := host.Proxy(&http.Request{URL: &url.URL{}})
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell the host's proxy: %w", err)
 	}
-	config, err := clientcmd.Load(kubeconfig)
+	config, err := kubeconfig.Load(data)
 	if err != nil {
 		return nil, errors.New("the Secret holds no kubeconfig: delete it, and Skerry publishes it again")
 	}

@@ -25,7 +25,7 @@ func Load(data []byte) (*clientcmdapi.Config, error) {
 	}
 	var config *clientcmdapi.Config
 	if err == nil {
-		config, err = clientcmd.Load(data)
+		config, err = clientcmd.Load(data) //nolint:forbidigo // It was measured above.
 	}
 	if err != nil {
 		return nil, errors.New("it is not a kubeconfig: check it with `kubectl config view --kubeconfig FILE`")

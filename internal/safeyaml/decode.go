@@ -6,10 +6,53 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
+
+// Parse returns the root of each document of a file that is not empty. The limit
+// bounds the file with its aliases expanded, so the trees are safe to walk.
+func Parse(raw []byte, limit int) ([]*yaml.Node, error) {
+	if len(raw) > limit {
+		return nil, fmt.Errorf("it is over %s: split it into several files", bytesText(limit))
+	}
+	// Other encodings pass in comments, and are refused in values.
+	text := bytes.ToValidUTF8(Text(raw), []byte("\ufffd"))
+	if bytes.IndexByte(text, 0) >= 0 {
+		return nil, errors.New("it is not text: save it as UTF-8")
+	}
+	var roots []*yaml.Node
+	t := tally{anchors: map[*yaml.Node][2]int{}}
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		root, err := t.next(decoder)
+		switch {
+		case errors.Is(err, io.EOF):
+			return roots, nil
+		case err != nil:
+			return nil, explain(err, text)
+		case t.repeated > 0 && t.total > limit:
+			return nil, fmt.Errorf("the document at line %d: its aliases expand to over %s: use fewer", root.Line, bytesText(limit))
+		case root.Tag == "!!null":
+			continue
+		case len(roots) == MaxDocuments:
+			return nil, errTooManyDocuments
+		}
+		roots = append(roots, root)
+	}
+}
+
+var errTooManyDocuments = fmt.Errorf("it has over %d documents or items of lists: split it into several files", MaxDocuments)
+
+func bytesText(n int) string {
+	if n%(1<<20) == 0 {
+		return fmt.Sprintf("%d MiB", n>>20)
+	}
+	return fmt.Sprintf("%d KiB", n>>10)
+}
+
+// Untyped converts a root to maps, lists, nil and strings, so that 1.30 does not
+// become 1.3. An anchor and its aliases share one value: copy it to change it.
+func Untyped(root *yaml.Node) (any, error) { return convert(root, true) }
 
 // A document is one that is not empty, as JSON, with the line at which it starts.
 type document struct {
@@ -18,31 +61,13 @@ type document struct {
 }
 
 func decode(raw []byte) ([]document, error) {
-	if len(raw) > MaxFileSize {
-		return nil, fmt.Errorf("it is over %d MiB: split it into several files", MaxFileSize>>20)
-	}
-	// Other encodings pass in comments, and are refused in values.
-	text := bytes.ToValidUTF8(Text(raw), []byte("\ufffd"))
-	if bytes.IndexByte(text, 0) >= 0 {
-		return nil, errors.New("it is not text: save it as UTF-8")
+	roots, err := Parse(raw, MaxFileSize)
+	if err != nil {
+		return nil, err
 	}
 	var documents []document
-	t := tally{anchors: map[*yaml.Node][2]int{}}
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		root, err := t.next(decoder)
-		switch {
-		case errors.Is(err, io.EOF):
-			return documents, nil
-		case err != nil:
-			return nil, syntaxError(err, text)
-		case t.repeated > 0 && t.total > MaxFileSize:
-			return nil, fmt.Errorf("the document at line %d: its aliases expand to over %d MiB: use fewer", root.Line, MaxFileSize>>20)
-		case root.Tag == "!!null":
-			continue
-		case len(documents) == MaxDocuments:
-			return nil, fmt.Errorf("it has over %d documents: split it into several files", MaxDocuments)
-		}
-		value, err := anchors{}.value(root)
+	for _, root := range roots {
+		value, err := convert(root, false)
 		if err != nil {
 			return nil, err
 		}
@@ -55,22 +80,5 @@ func decode(raw []byte) ([]document, error) {
 		}
 		documents = append(documents, document{root.Line, data})
 	}
-}
-
-func syntaxError(err error, text []byte) error {
-	message := strings.TrimPrefix(err.Error(), "yaml: ")
-	before, _, pasted := bytes.Cut(text, []byte(":\u00a0"))
-	switch {
-	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")):
-		message += " (remove the Markdown fence, ```, around it)"
-	case pasted:
-		message += fmt.Sprintf(" (line %d has a no-break space after a colon: type a plain one)", bytes.Count(before, []byte("\n"))+1)
-	case strings.Contains(message, "cannot start any token"), strings.Contains(message, "tab character"):
-		message += " (indent with spaces, not tabs, and quote a value that starts with @, % or `)"
-	case strings.Contains(message, "could not find expected ':'"):
-		message += " (a space must follow each key's colon)"
-	case strings.Contains(message, "alphabetic or numeric character"), strings.Contains(message, "unknown anchor"):
-		message += " (quote a value that starts with * or &)"
-	}
-	return fmt.Errorf("invalid YAML: %s", message)
+	return documents, nil
 }

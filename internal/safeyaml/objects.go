@@ -3,6 +3,7 @@ package safeyaml
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -24,9 +25,7 @@ func ReadObjects(path string, stdin io.Reader) ([]Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	if path == Stdin {
-		path = "standard input"
-	}
+	path = Name(path)
 	documents, err := decode(raw)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -51,10 +50,13 @@ func appendObjects(objects []Object, content any, position string) ([]Object, er
 	if object.GetAPIVersion() == "" || object.GetKind() == "" {
 		return nil, fmt.Errorf("%s: this is not a Kubernetes object: it needs apiVersion and kind", position)
 	}
-	if object.GetKind() != "List" {
+	items, hasItems := fields["items"].([]any)
+	if kind := object.GetKind(); kind != "List" && (!hasItems || !strings.HasSuffix(kind, "List")) {
+		if len(objects) == MaxDocuments {
+			return nil, fmt.Errorf("%s: %w", position, errTooManyDocuments)
+		}
 		return append(objects, Object{object, position}), nil
 	}
-	items, _ := fields["items"].([]any)
 	for _, item := range items {
 		var err error
 		if objects, err = appendObjects(objects, item, position); err != nil {

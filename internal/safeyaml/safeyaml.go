@@ -1,6 +1,7 @@
 // Package safeyaml reads YAML and JSON files as people save them: with any line
 // ending, a byte-order mark, comments, anchors and several documents. Values
-// come out as kubectl would send them.
+// come out as kubectl would send them. All YAML from outside is read through
+// it, so that none can exhaust the memory.
 package safeyaml
 
 import (
@@ -17,7 +18,7 @@ const (
 	MaxFileSize = 8 << 20
 	// MaxDocumentSize is the largest request that an API server takes.
 	MaxDocumentSize = 3 << 20
-	// MaxDocuments bounds the documents of a file.
+	// MaxDocuments bounds the documents of a file, and the objects in them.
 	MaxDocuments = 2000
 
 	// Stdin is the path that stands for standard input.
@@ -43,4 +44,12 @@ func ReadFile(path string, stdin io.Reader, limit int64) ([]byte, error) {
 		stdin = file
 	}
 	return io.ReadAll(io.LimitReader(stdin, limit+1))
+}
+
+// Name is what a message calls the file at path.
+func Name(path string) string {
+	if path == Stdin {
+		return "standard input"
+	}
+	return path
 }

@@ -103,3 +103,16 @@ func TestAListGivesItsItems(t *testing.T) {
 		t.Error("a list of words passed for an object")
 	}
 }
+
+func TestTheItemsOfListsCountAsDocuments(t *testing.T) {
+	list := func(kind string, n int) string {
+		return "---\n{apiVersion: v1, kind: " + kind + ", items: [" + strings.Repeat("{apiVersion: v1, kind: A},", n) + "]}\n"
+	}
+	most := list("List", MaxDocuments-1) + list("AList", 1)
+	if objects, err := ReadObjects(Stdin, strings.NewReader(most)); err != nil || len(objects) != MaxDocuments {
+		t.Errorf("got %d objects, and %v", len(objects), err)
+	}
+	if _, err := ReadObjects(Stdin, strings.NewReader(most+list("List", 1))); err == nil || !strings.Contains(err.Error(), "over 2000") {
+		t.Errorf("got %v for one more", err)
+	}
+}

@@ -19,7 +19,7 @@ const endless = 1 << 30
 
 var anchor, alias = regexp.MustCompile(`&[\w-]`), regexp.MustCompile(`\*[\w-]`)
 
-// ErrTooLarge is wrapped by Check. Any other error is the parser's, and may quote the input.
+// ErrTooLarge is wrapped by Check. Its other errors are SyntaxErrors.
 var ErrTooLarge = errors.New("its YAML aliases expand to more than the limit")
 
 // Check refuses data whose Size is over limit.
@@ -28,7 +28,7 @@ func Check(data []byte, limit int) error {
 	if err == nil && size > limit {
 		return fmt.Errorf("%w of %d KiB: use fewer", ErrTooLarge, limit>>10)
 	}
-	return err
+	return explain(err, data)
 }
 
 // Size returns the length of data, plus that of all that its aliases repeat.
@@ -45,7 +45,7 @@ func Size(data []byte) (int, error) {
 // style, where indentation grows with the square of the depth.
 func IndentedSize(data []byte) (int, error) {
 	t, err := measure(data, 1)
-	return t.total, err
+	return t.total, explain(err, data)
 }
 
 // A tally sums up documents: their total size, and the part that aliases repeat.

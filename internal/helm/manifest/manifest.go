@@ -58,10 +58,7 @@ func toJSON(doc []byte) ([]byte, error) {
 	if len(doc) > MaxObjectBytes {
 		return nil, fmt.Errorf("it is larger than the limit of %d MiB", MaxObjectBytes>>20)
 	}
-	if err := safeyaml.Check(doc, MaxObjectBytes); err != nil {
-		return nil, err
-	}
-	return yaml.YAMLToJSON(doc)
+	return safeyaml.ToJSON(doc, MaxObjectBytes)
 }
 
 func appendObjects(objects []*Object, doc []byte) ([]*Object, error) {

@@ -8,8 +8,6 @@ import (
 	"net/url"
 	"strings"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/skerry-dev/skerry/internal/safeyaml"
 )
 
@@ -65,12 +63,12 @@ func find(data []byte, chart Chart) (indexEntry, error) {
 	if len(data) > maxParsedBytes {
 		return indexEntry{}, fmt.Errorf("index.yaml has no entry for it within the limit of %d MiB", maxParsedBytes>>20)
 	}
-	err := safeyaml.Check(data, maxParsedBytes)
+	var idx index
+	err := safeyaml.Unmarshal(data, maxParsedBytes, &idx)
 	if errors.Is(err, safeyaml.ErrTooLarge) {
 		return indexEntry{}, fmt.Errorf("index.yaml: %w", err)
 	}
-	var idx index
-	if err != nil || yaml.Unmarshal(data, &idx) != nil {
+	if err != nil {
 		return indexEntry{}, errors.New("index.yaml is not the index of a Helm repository")
 	}
 	versions := idx.Entries[chart.Name]

@@ -3,15 +3,11 @@
 package values
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"strings"
-
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/skerry-dev/skerry/internal/safeyaml"
 )
@@ -30,35 +26,30 @@ var errSyntax = errors.New("values are not valid YAML")
 type Values = map[string]any
 
 // Parse reads values from YAML or JSON. Several documents merge in order, and
-// no document is no values. Its errors never quote the input, which may be
-// secret.
+// no document is no values. Null becomes null. Its errors never quote the input,
+// which may be secret.
 func Parse(data []byte) (Values, error) {
 	if len(data) > MaxBytes {
 		return nil, fmt.Errorf("values are %d bytes, over the limit of %d KiB", len(data), MaxBytes>>10)
 	}
-	data = safeyaml.Text(data)
-	if err := safeyaml.Check(data, maxExpandedBytes); errors.Is(err, safeyaml.ErrTooLarge) {
+	documents, err := safeyaml.AllToJSON(safeyaml.Text(data), maxExpandedBytes)
+	if syntax, ok := errors.AsType[*safeyaml.SyntaxError](err); ok {
+		return nil, fmt.Errorf("values are %w", syntax)
+	} else if errors.Is(err, safeyaml.ErrTooLarge) {
 		return nil, fmt.Errorf("values expand to more than %d KiB: use fewer YAML aliases", maxExpandedBytes>>10)
 	} else if err != nil {
 		return nil, errSyntax
 	}
-	decoder := utilyaml.NewYAMLToJSONDecoder(bytes.NewReader(data))
 	merged := Values{}
-	for {
-		var raw json.RawMessage
-		err := decoder.Decode(&raw)
-		if errors.Is(err, io.EOF) {
-			return merged, nil
-		}
-		if err != nil {
-			return nil, errSyntax
-		}
+	for _, raw := range documents {
 		doc, err := decode(raw)
 		if err != nil {
 			return nil, err
 		}
 		mergeInto(merged, doc)
 	}
+	restoreNulls(merged)
+	return merged, nil
 }
 
 func decode(raw []byte) (Values, error) {

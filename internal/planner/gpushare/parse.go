@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/skerry-dev/skerry/internal/safeyaml"
 )
@@ -117,8 +116,5 @@ func parseEntry(text string) (Slicing, error) {
 
 // decode allows aliases no more room than a ConfigMap has.
 func decode(text string, into any) error {
-	if err := safeyaml.Check([]byte(text), corev1.MaxSecretSize); err != nil {
-		return err
-	}
-	return yaml.Unmarshal([]byte(text), into)
+	return safeyaml.Unmarshal([]byte(text), corev1.MaxSecretSize, into)
 }
