@@ -121,3 +121,22 @@ func TestFlagsThatDoNotGoTogetherAreWrongUsage(t *testing.T) {
 		}
 	}
 }
+
+func TestANullInValuesGetsAWarningAndItsStandInBecomesOne(t *testing.T) {
+	for null, warned := range map[string]bool{"null": true, "skerry.dev/null": false} {
+		folder := t.TempDir()
+		status, out, notes := runRender(t, clusterHead+`spec:
+  host: null
+  addons: {coredns: {valuesOverride: {resources: {limits: `+null+`}}}}
+  applications: {shop: {chart: {repository: "https://charts.example.org", name: shop, version: 1.0.0}, values: {a: [{b: `+null+`}]}}}`, "-", "--values", folder)
+		const warning = "warning: spec.addons.coredns.valuesOverride.resources.limits, spec.applications.shop.values.a[0].b: kubectl apply strips a null"
+		if status != 0 || strings.Contains(notes, warning) != warned || !strings.Contains(out, "limits: "+null) {
+			t.Errorf("%s: status %d: %s", null, status, notes)
+		}
+		for file, want := range map[string]string{"coredns.yaml": "limits: null", "shop.yaml": "- b: null"} {
+			if values, err := os.ReadFile(filepath.Join(folder, file)); err != nil || !strings.Contains(string(values), want) {
+				t.Errorf("%s: %s lacks %q (%v):\n%s", null, file, want, err, values)
+			}
+		}
+	}
+}

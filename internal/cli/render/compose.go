@@ -68,7 +68,7 @@ func Compose(ctx context.Context, object *unstructured.Unstructured, host Host) 
 		return Result{}, fmt.Errorf("%s %q is refused:\n* %s", object.GetKind(), object.GetName(), strings.ReplaceAll(err.Error(), "\n", "\n* "))
 	}
 	resources, err := resourcesOf(ctx, response)
-	return Result{Resources: resources, Warnings: warningsOf(response)}, err
+	return Result{Resources: resources, Warnings: append(warningsOf(response), nullWarnings(object)...)}, err
 }
 
 // asComposite does for a claim what Crossplane does.

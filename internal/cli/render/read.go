@@ -16,6 +16,7 @@ import (
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/safeyaml"
 	"github.com/skerry-dev/skerry/internal/schema"
 	"github.com/skerry-dev/skerry/internal/schema/admission"
@@ -56,6 +57,11 @@ func Composites(ctx context.Context, path string, objects []safeyaml.Object, nam
 			refusals = append(refusals, fmt.Errorf("%s: %w", object.Position, err))
 		case !composed:
 			note("%s: passed over %s %q, which is valid but composes nothing", object.Position, kind.Kind, object.GetName())
+			if kind.Kind == infra.AddonKind {
+				for _, warning := range nullWarnings(admitted) {
+					note("%s: warning: %s", object.Position, warning)
+				}
+			}
 		default:
 			id := kind.String() + "/" + admitted.GetNamespace() + "/" + admitted.GetName()
 			if first, ok := positions[id]; ok {

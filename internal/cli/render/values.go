@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -97,4 +98,21 @@ func decodeAll[T any](resources []*unstructured.Unstructured, kind string) ([]*T
 		all = append(all, typed)
 	}
 	return all, nil
+}
+
+// maxNullsNamed keeps the warning readable.
+const maxNullsNamed = 10
+
+// nullWarnings names the nulls that a plain kubectl apply would strip. In an
+// admitted object they are all in values, since a schema prunes the others.
+func nullWarnings(object *unstructured.Unstructured) []string {
+	paths := values.NullKeys("spec", object.Object["spec"], maxNullsNamed+1)
+	if len(paths) == 0 {
+		return nil
+	}
+	if len(paths) > maxNullsNamed {
+		paths[maxNullsNamed] = "and more"
+	}
+	return []string{fmt.Sprintf("%s: kubectl apply strips a null unless it runs with --server-side, and the default then stays: write %s in its place",
+		strings.Join(paths, ", "), values.Null)}
 }
