@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
 	"github.com/skerry-dev/skerry/functions/compose"
 	"github.com/skerry-dev/skerry/internal/node/workers"
@@ -31,12 +32,14 @@ func Check(spec *v1alpha1.KubernetesClusterSpec) error {
 		}
 	}
 	cp := spec.ControlPlane
-	refusals = append(refusals,
-		at("spec.controlPlane.apiServer.resources.memory", workers.CheckBytes(cp.APIServer.Resources.Memory)),
-		at("spec.controlPlane.controllerManager.resources.memory", workers.CheckBytes(cp.ControllerManager.Resources.Memory)),
-		at("spec.controlPlane.scheduler.resources.memory", workers.CheckBytes(cp.Scheduler.Resources.Memory)),
-		at("spec.controlPlane.konnectivity.server.resources.memory", workers.CheckBytes(cp.Konnectivity.Server.Resources.Memory)),
-	)
+	sized := func(component string, r infra.Resources) {
+		path := "spec.controlPlane." + component + ".resources."
+		refusals = append(refusals, at(path+"cpu", workers.CheckCores(r.CPU)), at(path+"memory", workers.CheckBytes(r.Memory)))
+	}
+	sized("apiServer", cp.APIServer.Resources)
+	sized("controllerManager", cp.ControllerManager.Resources)
+	sized("scheduler", cp.Scheduler.Resources)
+	sized("konnectivity.server", cp.Konnectivity.Server.Resources)
 	// Windows that are valid at one time are valid at any.
 	if _, err := maintenance.At(spec.Maintenance, time.Unix(0, 0)); err != nil {
 		refusals = append(refusals, fmt.Errorf("spec.%w", err))

@@ -33,6 +33,12 @@ func (c *Catalog) GPU(name string) (v1alpha1.GPUModel, error) {
 	})
 }
 
+// No machine is larger than this, and sums of larger sizes overflow.
+const (
+	MaxCores = 1 << 16
+	MaxBytes = 1 << 50
+)
+
 // Size returns an instance type's size, with the overrides that are set.
 func (c *Catalog) Size(instanceType string, overrides infra.Resources) (infra.Size, error) {
 	t, err := lookUp("instance type", instanceType, c.InstanceTypes, func(t v1alpha1.InstanceType) bool {
@@ -40,6 +46,9 @@ func (c *Catalog) Size(instanceType string, overrides infra.Resources) (infra.Si
 	})
 	if err != nil {
 		return infra.Size{}, err
+	}
+	if t.CPU.CmpInt64(MaxCores) > 0 || t.Memory.CmpInt64(MaxBytes) > 0 {
+		return infra.Size{}, fmt.Errorf("the instance type %s has over %d cores or 1Pi of memory: ask the platform's admin to check its units", instanceType, MaxCores)
 	}
 	return Override(infra.Size{CPU: *t.CPU, Memory: *t.Memory}, overrides), nil
 }

@@ -53,3 +53,23 @@ func TestASpecIsTakenAtEachLimitAndRefusedPastIt(t *testing.T) {
 		}
 	}
 }
+
+func TestASizeThatWouldOverflowIsRefused(t *testing.T) {
+	const mlHead = "apiVersion: skerry.dev/v1alpha1\nkind: MLCluster\nmetadata: {name: ml}\n"
+	for _, size := range []string{`"9999999999999999999E"`, "9Ei", "9000000000000000"} {
+		for field, manifest := range map[string]string{
+			"g.resources.cpu":            clusterHead + "spec: {nodeGroups: {g: {resources: {cpu: #}}}}",
+			"g.resources.memory":         clusterHead + "spec: {nodeGroups: {g: {resources: {memory: #}}}}",
+			"g.ephemeralStorage":         clusterHead + "spec: {nodeGroups: {g: {ephemeralStorage: #}}}",
+			"apiServer.resources.cpu":    clusterHead + "spec: {controlPlane: {apiServer: {resources: {cpu: #}}}}",
+			"scheduler.resources.memory": clusterHead + "spec: {controlPlane: {scheduler: {resources: {memory: #}}}}",
+			"notebookProfileList": mlHead + `spec: {clusterRef: {name: web}, mlBaseDomain: ml.example.org, postgreSQL: {enabled: true},
+  jupyterHub: {enabled: true, notebookProfileList: [{displayName: a, cpu: #}]}}`,
+		} {
+			status, _, notes := runRender(t, strings.Replace(manifest, "#", size, 1), "-")
+			if status != 1 || !strings.Contains(notes, field) || !strings.Contains(notes, "is over") {
+				t.Errorf("%s at %s: status %d: %.300s", field, size, status, notes)
+			}
+		}
+	}
+}

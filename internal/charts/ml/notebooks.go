@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/charts"
 	"github.com/skerry-dev/skerry/internal/planner/gpushare"
 )
@@ -65,6 +66,9 @@ func (s *stack) spawnerOverride(p v1alpha1.NotebookProfile, place placement) cha
 	}
 	if p.Image != "" {
 		o["image"] = s.Image(p.Image)
+	}
+	if p.CPU != nil && p.CPU.CmpInt64(catalog.MaxCores) > 0 || p.Memory != nil && p.Memory.CmpInt64(catalog.MaxBytes) > 0 {
+		s.Refuse("jupyterHub.notebookProfileList: the cpu of %q is over %d cores, or its memory over 1Pi: check their units", p.DisplayName, catalog.MaxCores)
 	}
 	// KubeSpawner reads numbers, and none of Kubernetes' suffixes.
 	if p.CPU != nil {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 )
@@ -33,6 +34,7 @@ func Faults(group *infra.NodeGroup) []error {
 			faults = append(faults, fmt.Errorf("%s: %w", field, err))
 		}
 	}
+	at("resources.cpu", CheckCores(group.Resources.CPU))
 	at("resources.memory", CheckBytes(group.Resources.Memory))
 	at("ephemeralStorage", CheckBytes(&group.EphemeralStorage))
 	at("labels", checkLabels(group.Labels, reservedLabels))
@@ -42,13 +44,25 @@ func Faults(group *infra.NodeGroup) []error {
 	return faults
 }
 
+// CheckCores refuses a CPU size that has the unit of a memory size, or a larger one.
+func CheckCores(size *resource.Quantity) error {
+	if size != nil && size.CmpInt64(catalog.MaxCores) > 0 {
+		return fmt.Errorf("it is over %d cores: give a number of cores, such as 2 or 500m", catalog.MaxCores)
+	}
+	return nil
+}
+
 // CheckBytes refuses a size that has lost its unit, as in 20, or has the wrong
 // one, as in 512m. Nothing would start with it, and nothing would say why.
 func CheckBytes(size *resource.Quantity) error {
-	if size == nil || size.IsZero() || size.CmpInt64(1<<20) >= 0 {
-		return nil
+	switch {
+	case size == nil || size.IsZero():
+	case size.CmpInt64(1<<20) < 0:
+		return fmt.Errorf("%s is less than a megabyte: give it a unit, such as Mi or Gi", size)
+	case size.CmpInt64(catalog.MaxBytes) > 0:
+		return errors.New("it is over 1Pi: check its unit, such as Mi or Gi")
 	}
-	return fmt.Errorf("%s is less than a megabyte: give it a unit, such as Mi or Gi", size)
+	return nil
 }
 
 func checkLabels(labels map[string]string, reserved []string) error {
