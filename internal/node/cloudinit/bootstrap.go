@@ -85,8 +85,12 @@ func Render(n Node) ([]byte, error) {
 	config := map[string]any{}
 	maps.Copy(config, extra.settings)
 	config["hostname"] = literal(n.Name)
+	if config["fqdn"] != nil {
+		// Some distributions would otherwise make it the hostname.
+		config["prefer_fqdn_over_hostname"] = false
+	}
 	// "auto" keeps a filesystem that is already there.
-	config["fs_setup"] = []filesystem{{Device: diskDevice, Filesystem: "ext4", Label: kubevirt.DiskSerial, Partition: "auto"}}
+	config["fs_setup"] = append([]any{filesystem{Device: diskDevice, Filesystem: "ext4", Label: kubevirt.DiskSerial, Partition: "auto"}}, extra.list("fs_setup")...)
 	config["mounts"] = append([]any{[]string{diskDevice, diskMountPoint, "ext4", "defaults,nofail", "0", "2"}}, extra.list("mounts")...)
 	config["write_files"] = slices.Concat(extra.list("write_files"), files)
 	// The user's commands run inside the script, where neither an exit nor a

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
@@ -16,6 +17,11 @@ var reservedPaths = []string{
 	"/etc/cloud", "/var/lib/cloud", "/etc/hostname",
 	"/etc/kubernetes/kubelet.conf", "/etc/kubernetes/bootstrap-kubelet.conf", "/etc/kubernetes/pki",
 	"/var/lib/kubelet/config.yaml", "/var/lib/kubelet/kubeadm-flags.env", "/var/lib/kubelet/pki",
+}
+
+// hookFolders lie within reservedPaths, and are where cloud-init looks for users' own files.
+var hookFolders = []string{
+	"/etc/cloud/templates/", "/var/lib/cloud/scripts/per-boot/", "/var/lib/cloud/scripts/per-instance/", "/var/lib/cloud/scripts/per-once/",
 }
 
 // Commands turns the decoded value of runcmd or bootcmd into shell code. As in
@@ -36,6 +42,8 @@ func Commands(key string, value any) ([]string, error) {
 
 func shellCode(entry any) (string, error) {
 	switch entry := entry.(type) {
+	case nil:
+		return "", nil
 	case string:
 		return entry, nil
 	case []any:
@@ -70,8 +78,12 @@ func checkEach(key string, value any, check func(entry any) error) error {
 func checkFile(entry any) error {
 	fields, _ := entry.(map[any]any)
 	name, _ := fields["path"].(string)
-	if !path.IsAbs(name) {
-		return errors.New("needs a path that starts with /")
+	if name == "" {
+		return errors.New("needs a path, such as /etc/motd")
+	}
+	name = path.Join("/", name) // cloud-init runs in the root folder.
+	if slices.ContainsFunc(hookFolders, func(folder string) bool { return strings.HasPrefix(name, folder) }) {
+		return nil
 	}
 	for _, reserved := range reservedPaths {
 		if overlaps(name, reserved) {
@@ -86,18 +98,36 @@ func checkFile(entry any) error {
 
 var virtioDisk = regexp.MustCompile(`^(/dev/)?vd[a-z]+[0-9.]*$`)
 
+const diskInUse = "names one of the VM's disks, which are all in use: use ephemeralStorage for room, and mount network filesystems or tmpfs only"
+
+func isOwnDisk(device string) bool {
+	return strings.Contains(device, kubevirt.DiskSerial) || virtioDisk.MatchString(device)
+}
+
+// mayBeOwnDisk also counts udev's links, as a VM has no other disks for them to lead to.
+func mayBeOwnDisk(device any) bool {
+	name, _ := device.(string)
+	return isOwnDisk(path.Clean(name)) || strings.HasPrefix(path.Clean(name), "/dev/disk/")
+}
+
 func checkMount(entry any) error {
 	fields, _ := entry.([]any)
 	var device, target string
-	if len(fields) >= 2 {
+	if len(fields) > 0 {
 		device, _ = fields[0].(string)
+	}
+	if len(fields) > 1 {
 		target, _ = fields[1].(string)
+	}
+	// With no mount point, an entry switches off one of cloud-init's own.
+	if device != "" && !isOwnDisk(device) && (len(fields) == 1 || fields[1] == nil) {
+		return nil
 	}
 	if device == "" || !path.IsAbs(target) {
 		return errors.New("must be a list of a device, an absolute mount point and, optionally, the other fields of fstab")
 	}
-	if strings.Contains(device, kubevirt.DiskSerial) || virtioDisk.MatchString(device) {
-		return errors.New("names one of the VM's disks, which are all in use: mount network filesystems or tmpfs only")
+	if isOwnDisk(device) {
+		return errors.New(diskInUse)
 	}
 	for _, reserved := range append([]string{"/var/lib/kubelet", "/var/lib/containerd"}, reservedPaths...) {
 		if overlaps(target, reserved) {

@@ -1,10 +1,10 @@
 package cloudinit
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v2"
@@ -18,20 +18,30 @@ const MaxCloudInitBytes = 32 << 10
 // maxExpandedBytes bounds it again with its aliases written out.
 const maxExpandedBytes = 4 * MaxCloudInitBytes
 
+// IsCloudConfig is false of user data whose first line declares another format.
+func IsCloudConfig(text string) bool {
+	return !slices.ContainsFunc([]string{"#!", "## template:", "#include", "#cloud-boothook", "#cloud-config-archive"}, func(prefix string) bool {
+		return strings.HasPrefix(strings.TrimSpace(text), prefix)
+	})
+}
+
 // decodeCloudConfig reads YAML 1.1, as cloud-init does: 0644 is octal and yes is true.
 func decodeCloudConfig(text string) (map[string]any, error) {
 	if len(text) > MaxCloudInitBytes {
 		return nil, fmt.Errorf("it has %d bytes and the limit is %d: fetch large files with runcmd", len(text), MaxCloudInitBytes)
 	}
 	text = string(safeyaml.Text([]byte(text)))
-	for _, prefix := range []string{"#!", "## template:", "#include", "#cloud-boothook", "#cloud-config-archive"} {
-		if strings.HasPrefix(strings.TrimSpace(text), prefix) {
-			return nil, fmt.Errorf("it starts with %q, and only plain cloud-config can be merged: put scripts under runcmd", prefix)
-		}
+	if !IsCloudConfig(text) {
+		return nil, errors.New("it is a script, a template or an archive, and only plain cloud-config can be merged: put scripts under runcmd")
+	}
+	if size, err := safeyaml.IndentedSize([]byte(text)); err != nil {
+		return nil, fmt.Errorf("it is %w", err)
+	} else if size > maxExpandedBytes {
+		return nil, fmt.Errorf("written out, with its aliases expanded, it exceeds %d bytes: repeat and nest less", maxExpandedBytes)
 	}
 
 	var found map[any]any
-	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; { //nolint:forbidigo // It was measured above.
 		var document any
 		err := decoder.Decode(&document)
 		mapping, isMapping := document.(map[any]any)
@@ -52,13 +62,9 @@ func decodeCloudConfig(text string) (map[string]any, error) {
 }
 
 func stringKeys(text string, mapping map[any]any) (map[string]any, error) {
-	size, err := safeyaml.IndentedSize([]byte(text))
-	if size > maxExpandedBytes {
-		return nil, fmt.Errorf("written out, with its aliases expanded, it exceeds %d bytes: repeat and nest less", maxExpandedBytes)
-	}
 	// A map has already lost the first of two equal keys.
 	var ordered yaml.MapSlice
-	if err := cmp.Or(err, yaml.Unmarshal([]byte(text), &ordered)); err != nil {
+	if err := yaml.Unmarshal([]byte(text), &ordered); err != nil { //nolint:forbidigo // It has been measured.
 		return nil, fmt.Errorf("it is not valid YAML: %w", err)
 	}
 	seen := map[string]bool{}

@@ -30,27 +30,41 @@ runcmd:
 `
 
 var refusals = map[string]string{
-	"hostname: other":                           `"hostname" cannot be set`,
-	"power_state: {mode: poweroff}":             `"power_state" cannot be set`,
-	"merge_how: [{name: list}]":                 `"merge_how" cannot be set`,
-	"runcmds: [a]":                              "use runcmd",
-	"runcmd: echo":                              "must be a list",
-	"runcmd:\n- echo a: b":                      "runcmd[0] must be a string",
-	"runcmd: [[chmod, 0644, a]]":                "put it in quotes",
-	`runcmd: ["a\0"]`:                           "NUL",
-	"runcmd: [a]\nruncmd: [b]":                  "set twice",
-	"runcmd: [a]\n---\npackages: [b]":           "several YAML documents",
-	"- a":                                       "must be a mapping",
-	"a: [":                                      "not valid YAML",
-	"#!/bin/sh\necho":                           "put scripts under runcmd",
-	"## template: jinja\n#cloud-config":         "only plain cloud-config",
-	"write_files: [{path: etc/a}]":              "starts with /",
-	"write_files: [{path: /etc/a/../skerry/b}]": "would overwrite /etc/skerry",
-	"write_files: [{path: //etc/cloud/a.cfg}]":  "would overwrite /etc/cloud",
-	"write_files: [{path: /etc/fstab}]":         "use mounts",
-	"mounts: [[tmpfs, /var/lib]]":               "would cover /var/lib/kubelet",
-	"mounts: [[/dev/vdb, /data]]":               "one of the VM's disks",
-	"mounts: [[vdb, null]]":                     "absolute mount point",
+	"hostname: other":                     `"hostname" cannot be set`,
+	"power_state: {mode: poweroff}":       `"power_state" cannot be set`,
+	"merge_how: [{name: list}]":           `"merge_how" cannot be set`,
+	"runcmds: [a]":                        "use runcmd",
+	"runcmd: echo":                        "must be a list",
+	"runcmd:\n- echo a: b":                "runcmd[0] must be a string",
+	"runcmd: [[chmod, 0644, a]]":          "put it in quotes",
+	`runcmd: ["a\0"]`:                     "NUL",
+	"runcmd: [a]\nruncmd: [b]":            "set twice",
+	"runcmd: [a]\n---\npackages: [b]":     "several YAML documents",
+	"- a":                                 "must be a mapping",
+	"a: [":                                "not valid YAML",
+	"#!/bin/sh\necho":                     "put scripts under runcmd",
+	"## template: jinja\n#cloud-config":   "only plain cloud-config",
+	"write_files: [{content: a}]":         "needs a path",
+	"write_files: [{path: etc/skerry/a}]": "would overwrite /etc/skerry",
+	"write_files: [{path: /etc/cloud/templates/../a}]": "would overwrite /etc/cloud",
+	"cloud_final_modules: []":                          "leave out the modules",
+	"write-files: []":                                  "write write_files",
+	"packages:\n\t- a":                                 "line 2 is indented with a tab",
+	"swap: {filename: /swap, size: 1G}":                "swap on",
+	"preserve_hostname: true":                          "named after its VM",
+	"prefer_fqdn_over_hostname: true":                  "named after its VM",
+	"create_hostname_file: false":                      "named after its VM",
+	"system_info: {paths: {cloud_dir: /a}}":            "the image's",
+	"disk_setup: {/dev/vdb: {layout: true}}":           "one of the VM's disks",
+	"device_aliases: {data: /dev/vdb}":                 "one of the VM's disks",
+	"fs_setup: [{device: /dev/disk/by-path/a}]":        "one of the VM's disks",
+	"mount_default_fields: [~, /etc, a, b, c, d]":      "the first two null",
+	"write_files: [{path: /etc/a/../skerry/b}]":        "would overwrite /etc/skerry",
+	"write_files: [{path: //etc/cloud/a.cfg}]":         "would overwrite /etc/cloud",
+	"write_files: [{path: /etc/fstab}]":                "use mounts",
+	"mounts: [[tmpfs, /var/lib]]":                      "would cover /var/lib/kubelet",
+	"mounts: [[/dev/vdb, /data]]":                      "one of the VM's disks",
+	"mounts: [[vdb, null]]":                            "absolute mount point",
 }
 
 func TestCloudInitThatCouldUndoTheJoinIsRefusedWithARemedy(t *testing.T) {
@@ -64,6 +78,56 @@ func TestCloudInitThatCouldUndoTheJoinIsRefusedWithARemedy(t *testing.T) {
 	}
 	check(strings.Repeat("#", MaxCloudInitBytes+1), "the limit is")
 	check("packages: [&a "+strings.Repeat("a", 20000)+strings.Repeat(", *a", 9)+"]", "aliases expanded")
+}
+
+// schemaKeys are the top-level keys of cloud-init's schema-cloud-config-v1.json.
+const schemaKeys = `allow_public_ssh_keys ansible apk_repos apt apt_pipelining apt_reboot_if_required apt_update apt_upgrade authkey_hash
+autoinstall bootcmd byobu_by_default ca-certs ca_certs chef chpasswd cloud_config_modules cloud_final_modules
+cloud_init_modules create_hostname_file device_aliases disable_ec2_metadata disable_root disable_root_opts disk_setup drivers
+fan final_message fqdn fs_setup groups growpart grub-dpkg grub_dpkg hostname keyboard landscape launch-index locale
+locale_configfile lxd manage_etc_hosts manage_resolv_conf mcollective merge_how merge_type migrate mount_default_fields
+mounts no_ssh_fingerprints ntp output package_reboot_if_required package_update package_upgrade packages password phone_home
+power_state prefer_fqdn_over_hostname preserve_hostname puppet random_seed reporting resize_rootfs resolv_conf
+rh_subscription rpi rsyslog runcmd salt_minion snap spacewalk ssh ssh_authorized_keys ssh_deletekeys ssh_fp_console_blacklist
+ssh_genkeytypes ssh_import_id ssh_key_console_blacklist ssh_keys ssh_publish_hostkeys ssh_pwauth ssh_quiet_keygen swap
+system_info timezone ubuntu_advantage ubuntu_pro updates user users vendor_data version wireguard write_files yum_repo_dir
+yum_repos zypper`
+
+func TestEachKeyOfCloudInitsSchemaIsTakenOrCouldUndoTheJoin(t *testing.T) {
+	var refused []string
+	for key := range strings.FieldsSeq(schemaKeys) {
+		if ValidateCloudInit(key+":") != nil {
+			refused = append(refused, key)
+		}
+	}
+	want := []string{"cloud_config_modules", "cloud_final_modules", "cloud_init_modules", "hostname", "launch-index", "merge_how", "merge_type"}
+	if diff := cmp.Diff(want, refused); diff != "" {
+		t.Errorf("refused keys (-want +got):\n%s", diff)
+	}
+}
+
+func TestWhatCannotUndoTheJoinReachesCloudInit(t *testing.T) {
+	for text, want := range map[string]string{
+		"ca-certs: {remove-defaults: false, trusted: [a]}": "- ca_certs\n",
+		"apt_upgrade: true":                                           "- package_update_upgrade_install\n",
+		"apt_mirror: http://mirror.example.org":                       "- apt_configure\n",
+		"manage_etc_hosts: true":                                      "manage_etc_hosts: true",
+		"fqdn: a.example.org":                                         "prefer_fqdn_over_hostname: false",
+		"preserve_hostname: false":                                    "preserve_hostname: false",
+		"power_state: {mode: reboot}":                                 `"reboot"`,
+		"swap: {size: 0}":                                             `"size": 0`,
+		"output: {all: '| tee -a /var/log/a'}":                        "tee -a",
+		"system_info: {default_user: {name: ops}}":                    `"ops"`,
+		"fs_setup: [{device: /dev/loop7, filesystem: xfs}]":           "/dev/loop7",
+		"mounts: [[swap, null], [ephemeral0]]":                        "ephemeral0",
+		"runcmd: [null, echo two]":                                    "echo two",
+		"write_files: [{path: etc/motd}]":                             `"etc/motd"`,
+		"write_files: [{path: /var/lib/cloud/scripts/per-boot/a.sh}]": "per-boot/a.sh",
+	} {
+		if userData, err := Render(testNode(text)); err != nil || !strings.Contains(string(userData), want) {
+			t.Errorf("%s: %q is missing (%v)", text, want, err)
+		}
+	}
 }
 
 func TestAnExportThatIsNamedLikeADiskCanBeMounted(t *testing.T) {
@@ -134,6 +198,7 @@ func TestCommandsShareAShellAndStopAtTheFirstFailure(t *testing.T) {
 func FuzzMerge(f *testing.F) {
 	f.Add(cleanExtra)
 	f.Add("<<: {runcmd: [exit]}\nbootcmd: [[a, b]]\nusers: [&a {name: a}, *a]")
+	f.Add("fs_setup: [{device: /dev/loop7}]\nfqdn: a.example.org")
 	for text := range refusals {
 		f.Add(text)
 	}
@@ -146,7 +211,7 @@ func FuzzMerge(f *testing.F) {
 			return
 		}
 		got := render(t, testNode(text))
-		if got.Hostname != plain.Hostname || !cmp.Equal(got.Mounts[0], plain.Mounts[0]) || !cmp.Equal(got.Other["fs_setup"], plain.Other["fs_setup"]) {
+		if got.Hostname != plain.Hostname || !cmp.Equal(got.Mounts[0], plain.Mounts[0]) || !cmp.Equal(got.Other["fs_setup"].([]any)[:1], plain.Other["fs_setup"]) {
 			t.Errorf("the name or the disk changed: %+v", got)
 		}
 		if len(got.RunCmd) != 1 || !slices.Equal(got.RunCmd[0][:2], plain.RunCmd[0]) {
@@ -160,7 +225,7 @@ func FuzzMerge(f *testing.F) {
 			t.Errorf("the join's files changed:\n%s", diff)
 		}
 		for key := range got.Other {
-			if moduleOf[key] == "" && key != "fs_setup" {
+			if moduleOf[key] == "" {
 				t.Errorf("%q got through", key)
 			}
 		}
