@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -27,18 +28,18 @@ func (c *importCommand) Validate() error {
 	return nil
 }
 
-func (c *importCommand) Run(streams *Streams) error {
+func (c *importCommand) Run(ctx context.Context, streams *Streams) error {
 	bundle, err := safeyaml.ReadFile(c.File, streams.In, juju.MaxSize)
 	if err != nil {
 		return err
 	}
 	cluster, notes, err := juju.Import(bundle, catalog.Defaults())
 	if err != nil {
-		return fmt.Errorf("%s: %w", c.File, err)
+		return fmt.Errorf("%s: %w", safeyaml.Name(c.File), err)
 	}
 	cluster.Name, cluster.Namespace = cmp.Or(c.Name, cluster.Name), c.Namespace
 	text, err := yaml.Marshal(cluster)
-	if err != nil {
+	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return err
 	}
 	for _, note := range notes {

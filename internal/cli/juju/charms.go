@@ -29,6 +29,8 @@ const (
 	providedNetwork      = "the pod network is Cilium; tune it in addons.cilium.valuesOverride"
 	providedLoadBalancer = "the API's load balancer is a Service on the host; give it a public name in host"
 	providedRuntime      = "the node image runs containerd"
+	useGPUs              = "list the GPUs in a node group's gpus, and enable addons.gpuOperator"
+	noKubeProxy          = "Cilium does kube-proxy's job; tune it in addons.cilium.valuesOverride"
 	useStorageClass      = "volumes come from the host: set storageClass to one of its classes, and copy the data"
 )
 
@@ -59,7 +61,7 @@ var substitutes = map[string]string{
 	"ceph-csi":            useStorageClass,
 	"ceph-fs":             useStorageClass,
 	"vault":               "Kamaji issues the cluster's certificates; for other secrets, add Vault's chart under applications",
-	"nvidia-gpu-operator": "list the GPUs in a node group's gpus, and enable addons.gpuOperator",
+	"nvidia-gpu-operator": useGPUs,
 	"grafana-agent":       "enable addons.monitoringAgents",
 	"telegraf":            "enable addons.monitoringAgents",
 	"filebeat":            "enable addons.monitoringAgents",
@@ -67,22 +69,37 @@ var substitutes = map[string]string{
 
 // advice says what to do about a well-known key that nothing took.
 var advice = map[string]string{
-	"series":       "workers boot the Catalog's image; nothing to do",
-	"base":         "workers boot the Catalog's image; nothing to do",
-	"default-base": "workers boot the Catalog's image; nothing to do",
-	"annotations":  "they lay out Juju's GUI; nothing to do",
-	"description":  "keep it as a comment, if you like",
-	"resources":    "the Catalog chooses the programs' releases; nothing to do",
-	"revision":     "the Catalog chooses the programs' releases; nothing to do",
-	"envExport":    "Skerry makes its own VMs; place them with a node group's hostSelector",
-	"bindings":     "VMs have one interface, on the host's pod network",
-	"spaces":       "VMs have one interface, on the host's pod network",
-	"zones":        "add topology.kubernetes.io/zone to the group's hostSelector",
-	"arch":         "add kubernetes.io/arch to the group's hostSelector",
-	"service-cidr": "address ranges are the Catalog's; ask the platform's admin",
-	"extra_sans":   "set the API's public name in host",
-	"storage":      useStorageClass,
-	userDataKey:    "the control plane runs as pods; move what the workers need to their group's cloudInit",
+	"series":               "workers boot the Catalog's image; nothing to do",
+	"base":                 "workers boot the Catalog's image; nothing to do",
+	"default-base":         "workers boot the Catalog's image; nothing to do",
+	"annotations":          "they lay out Juju's GUI; nothing to do",
+	"description":          "keep it as a comment, if you like",
+	"resources":            "the Catalog chooses the programs' releases; nothing to do",
+	"revision":             "the Catalog chooses the programs' releases; nothing to do",
+	"envExport":            "Skerry makes its own VMs; place them with a node group's hostSelector",
+	"bindings":             "VMs have one interface, on the host's pod network",
+	"spaces":               "VMs have one interface, on the host's pod network",
+	"zones":                "add topology.kubernetes.io/zone to the group's hostSelector",
+	"arch":                 "add kubernetes.io/arch to the group's hostSelector",
+	"service-cidr":         "address ranges are the Catalog's; ask the platform's admin",
+	"extra_sans":           "set the API's public name in host",
+	"storage":              useStorageClass,
+	"cpu-power":            "a node's CPU is a number of cores: set the group's instanceType or resources",
+	"virt-type":            "workers are always KubeVirt's VMs; nothing to do",
+	"container":            "workers are always KubeVirt's VMs; nothing to do",
+	"image-id":             "workers boot the Catalog's image; nothing to do",
+	"root-disk-source":     "a node's disk is its host's own; nothing to do",
+	"allocate-public-ip":   "nodes have no address outside the host: publish each Service as a LoadBalancer",
+	"instance-role":        "VMs have no identity at a cloud: give pods their credentials in Secrets",
+	"gpu_driver":           useGPUs,
+	"enable-nvidia-plugin": useGPUs,
+	"enable-metrics":       "metrics-server is always installed; nothing to do",
+	"dns-provider":         provided["coredns"],
+	"dns_domain":           "the domain is always cluster.local: change the names that your workloads use",
+	"custom_registries":    "write containerd's settings for them in each group's cloudInit, or use imagePullSecrets",
+	"proxy-extra-args":     noKubeProxy,
+	"proxy-extra-config":   noKubeProxy,
+	userDataKey:            "the control plane runs as pods; move what the workers need to their group's cloudInit",
 }
 
 func (c *converter) applications(bundle section) []application {
@@ -123,9 +140,9 @@ func (c *converter) convert(app application) {
 		c.worker(app)
 	case roleProvided:
 		c.note(Provided, app.path, "%s", provided[app.charm])
-		c.remainder(c.section(app.section, "options"), "an option of the charm that Skerry replaces")
+		c.otherOptions(c.options(app), "an option of the charm that Skerry replaces")
 	case roleOther:
-		c.note(NotCarried, app.path, "the charm %s: %s", app.charm,
+		c.note(NotCarried, app.path, "the charm %.100s: %s", app.charm,
 			cmp.Or(substitutes[app.charm], "run it elsewhere, or add a Helm chart that does its job under applications"))
 	}
 }

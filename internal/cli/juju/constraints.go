@@ -2,6 +2,7 @@ package juju
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"regexp"
@@ -23,7 +24,7 @@ func (c *converter) constraints(app application) section {
 			text, _ := machine["constraints"].(string)
 			placed = append(placed, text)
 		} else if target != "new" {
-			c.note(NotCarried, app.pathOf("to"), "the placement %q: each worker is a VM of its own; choose its hosts with hostSelector", target)
+			c.note(NotCarried, app.pathOf("to"), "the placement %.100q: each worker is a VM of its own; choose its hosts with hostSelector", target)
 		}
 	}
 	limits := section{path: app.pathOf("constraints"), fields: map[string]any{}}
@@ -38,13 +39,22 @@ func (c *converter) constraints(app application) section {
 	} else {
 		c.parseConstraints(limits, c.text(app.section, "constraints"))
 	}
+	// To Juju, an empty value lifts a constraint.
+	maps.DeleteFunc(limits.fields, func(_ string, value any) bool { return value == "" })
 	return limits
 }
+
+// maxConstraints bounds a text that every worker on one machine reads again.
+const maxConstraints = 16 << 10
 
 // A backslash keeps a space within a value.
 var constraintWord = regexp.MustCompile(`(\\ |\S)+`)
 
 func (c *converter) parseConstraints(into section, text string) {
+	if len(text) > maxConstraints {
+		c.fail(into.path, "they are over %d KiB: keep those that size and place the machines", maxConstraints>>10)
+		return
+	}
 	for _, word := range constraintWord.FindAllString(text, -1) {
 		key, value, ok := strings.Cut(word, "=")
 		if !ok {
@@ -65,6 +75,21 @@ func (c *converter) resources(limits section) infra.Resources {
 		}
 	}
 	return r
+}
+
+// defaultInstanceType is what the schema gives a group that names none.
+const defaultInstanceType = "u1.medium"
+
+// unknownSize says so where a worker's size, or its GPUs, are known only to its cloud.
+func (c *converter) unknownSize(app application, group string, limits section, known infra.Resources) {
+	size, _ := c.catalog.Size(defaultInstanceType, known) // The built-in Catalog has it.
+	gets := fmt.Sprintf("so each node gets %s CPU, %s of memory and no GPU: set instanceType and gpus in nodeGroups.%s (\"skerry catalog\" lists the choices)",
+		&size.CPU, &size.Memory, group)
+	if name := c.text(limits, "instance-type"); name != "" {
+		c.note(Changed, limits.pathOf("instance-type"), "the size of a cloud's %.100q cannot be translated, %s", name, gets)
+	} else if known.CPU == nil || known.Memory == nil {
+		c.note(Changed, app.path, "its constraints leave the cores or the memory to its cloud, %s", gets)
+	}
 }
 
 var jujuSize = regexp.MustCompile(`^([0-9]{1,7}(?:\.[0-9]+)?)([MGT]?)$`)

@@ -36,6 +36,12 @@ type Note struct {
 
 func (n Note) String() string { return fmt.Sprintf("%s: %s: %s", n.Fate, n.Path, n.Advice) }
 
+// The most notes of one fate, and errors, that anyone would read.
+const (
+	maxNotes  = 1000
+	maxErrors = 20
+)
+
 // A converter keeps its errors for the end, so that each step reads as a plain
 // list of settings.
 type converter struct {
@@ -43,10 +49,14 @@ type converter struct {
 	spec    v1alpha1.KubernetesClusterSpec
 	notes   []Note
 	errs    []error
+	// counts has how many notes of each fate there were, past the limit too.
+	counts map[Fate]int
 
 	// machines and userData apply to every application.
 	machines section
 	userData string
+	// cloudInits has what each text of user data became.
+	cloudInits map[string]string
 }
 
 // Import converts a bundle. The cluster has the bundle's name, if it has one.
@@ -55,7 +65,7 @@ func Import(data []byte, cat *catalog.Catalog) (*v1alpha1.KubernetesCluster, []N
 	if err != nil {
 		return nil, nil, err
 	}
-	c := &converter{catalog: cat}
+	c := &converter{catalog: cat, counts: map[Fate]int{}, cloudInits: map[string]string{}}
 	c.spec.NodeGroups = map[string]infra.NodeGroup{}
 	c.machines = c.section(bundle, "machines")
 	c.userData = c.text(bundle, userDataKey)
@@ -68,6 +78,12 @@ func Import(data []byte, cat *catalog.Catalog) (*v1alpha1.KubernetesCluster, []N
 	for _, app := range applications {
 		c.convert(app)
 	}
+	if len(c.spec.NodeGroups) == 0 {
+		c.note(Changed, "applications", "there is no kubernetes-worker, and the control plane has no nodes here, so no pod could run: add a group to nodeGroups")
+		if c.userData != "" {
+			c.note(NotCarried, userDataKey, "%s", advice[userDataKey])
+		}
+	}
 	c.relations(bundle, applications)
 	if len(c.machines.fields) > 0 {
 		c.note(NotCarried, "machines", "Skerry makes its own VMs; only the constraints of the workers' machines were used")
@@ -78,6 +94,11 @@ func Import(data []byte, cat *catalog.Catalog) (*v1alpha1.KubernetesCluster, []N
 	}
 
 	order := []Fate{Provided, Changed, NotCarried}
+	for _, fate := range order {
+		if more := c.counts[fate] - maxNotes; more > 0 {
+			c.notes = append(c.notes, Note{fate, "the bundle", fmt.Sprintf("%d more notes of this kind are left out", more)})
+		}
+	}
 	slices.SortStableFunc(c.notes, func(a, b Note) int { return slices.Index(order, a.Fate) - slices.Index(order, b.Fate) })
 	return &v1alpha1.KubernetesCluster{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "KubernetesCluster"},
@@ -97,7 +118,7 @@ func checkKubernetes(applications []application) error {
 		}
 		charms = append(charms, app.charm)
 	}
-	return fmt.Errorf("this is not a Charmed Kubernetes bundle: it needs the charm kubernetes-control-plane, kubernetes-master or kubernetes-worker, and has %s",
+	return fmt.Errorf("this is not a Charmed Kubernetes bundle: it needs the charm kubernetes-control-plane, kubernetes-master or kubernetes-worker, and has %.300s",
 		strings.Join(charms, ", "))
 }
 
@@ -108,14 +129,14 @@ func (c *converter) relations(bundle section, applications []application) {
 	if !ok && value != nil {
 		c.fail("relations", "expected a list of pairs, such as [etcd:db, kubernetes-control-plane:etcd]")
 	}
-	wired := 0
+	wired, ours := 0, map[string]bool{}
+	for _, app := range applications {
+		ours[app.name] = app.role != roleOther
+	}
 	for _, relation := range relations {
 		ends := c.list(section{fields: map[string]any{"relations": relation}}, "relations")
-		if slices.ContainsFunc(ends, func(end string) bool {
-			name, _, _ := strings.Cut(end, ":")
-			return !slices.ContainsFunc(applications, func(app application) bool { return app.name == name && app.role != roleOther })
-		}) {
-			c.note(NotCarried, "relations", "%s: connect these by hand, if you still need both", strings.Join(ends, " to "))
+		if slices.ContainsFunc(ends, func(end string) bool { return !ours[applicationOf(end)] }) {
+			c.note(NotCarried, "relations", "%.200s: connect these by hand, if you still need both", strings.Join(ends, " to "))
 		} else {
 			wired++
 		}
@@ -133,11 +154,15 @@ func (c *converter) remainder(s section, otherwise string) {
 }
 
 func (c *converter) note(fate Fate, path, format string, args ...any) {
-	c.notes = append(c.notes, Note{Fate: fate, Path: path, Advice: fmt.Sprintf(format, args...)})
+	if c.counts[fate]++; c.counts[fate] <= maxNotes {
+		c.notes = append(c.notes, Note{Fate: fate, Path: path, Advice: fmt.Sprintf(format, args...)})
+	}
 }
 
 func (c *converter) fail(path, format string, args ...any) {
-	c.errs = append(c.errs, fmt.Errorf("%s: %s", path, fmt.Sprintf(format, args...)))
+	if len(c.errs) < maxErrors {
+		c.errs = append(c.errs, fmt.Errorf("%s: %s", path, fmt.Sprintf(format, args...)))
+	}
 }
 
 // dnsLabel turns "kubernetes worker" into kubernetes-worker.

@@ -48,9 +48,9 @@ func TestImport(t *testing.T) {
 		"a current bundle with an overlay": {
 			bundle: example(t),
 			want: `{version: v1.33, addons: {ingressNginx: {enabled: true}},
-				controlPlane: {replicas: 3, apiServer: {resources: {cpu: "2", memory: 8Gi}}},
+				controlPlane: {replicas: 3, apiServer: {resources: {cpu: "2", memory: 8Gi}}, audit: {level: Request}},
 				nodeGroups: {
-					batch: {minReplicas: 1, maxReplicas: 1, resources: {cpu: "16", memory: 64Gi}, labels: {workload: batch}},
+					batch: {minReplicas: 1, maxReplicas: 1, resources: {cpu: "16", memory: 64Gi}, labels: {workload: batch}, roles: [ingress-nginx]},
 					kubernetes-worker: {minReplicas: 2, maxReplicas: 2, resources: {cpu: "4", memory: 16Gi}, ephemeralStorage: 64Gi,
 						roles: [ingress-nginx], hostSelector: {tag.skerry.dev/ssd: "true"},
 						cloudInit: "runcmd:\n    - sysctl -w vm.max_map_count=262144\n"}}}`,
@@ -65,36 +65,37 @@ func TestImport(t *testing.T) {
 			bundle: `services:
   m: {charm: "cs:~containers/kubernetes-master-642", num_units: 2, options: {channel: 1.14/stable}}
   w: {charm: "cs:bionic/kubernetes-worker-7", num_units: 3, constraints: cpu-cores=2 mem=1.5G, machine: {tags: [kubernetes worker]}}`,
-			want: `{version: v1.30, controlPlane: {replicas: 2}, nodeGroups: {w: {minReplicas: 3, maxReplicas: 3,
+			want: `{version: v1.30, controlPlane: {replicas: 2, audit: {level: Request}}, addons: {ingressNginx: {enabled: true}},
+				nodeGroups: {w: {minReplicas: 3, maxReplicas: 3, roles: [ingress-nginx],
 				resources: {cpu: "2", memory: 1536Mi}, hostSelector: {tag.skerry.dev/kubernetes-worker: "true"}}}}`,
 			notes: []string{"warning: applications.m: version v1.14 is not offered"},
 		},
 		"a channel that looks like a number": {
 			bundle: "applications: {kubernetes-worker: {num_units: 1, channel: 1.30}}",
-			want:   "{version: v1.30, nodeGroups: {kubernetes-worker: {minReplicas: 1, maxReplicas: 1}}}",
+			want:   "{version: v1.30, addons: {ingressNginx: {enabled: true}}, nodeGroups: {kubernetes-worker: {minReplicas: 1, maxReplicas: 1, roles: [ingress-nginx]}}}",
 		},
 		"constraints on the machines": {
 			bundle: `{machines: {"0": {constraints: mem=2048 cores=8}}, applications: {kubernetes-worker: {num_units: 1, to: [0], constraints: cores=1}}}`,
-			want:   `{nodeGroups: {kubernetes-worker: {minReplicas: 1, maxReplicas: 1, resources: {cpu: "1", memory: 2Gi}}}}`,
+			want:   `{addons: {ingressNginx: {enabled: true}}, nodeGroups: {kubernetes-worker: {minReplicas: 1, maxReplicas: 1, roles: [ingress-nginx], resources: {cpu: "1", memory: 2Gi}}}}`,
 		},
 		"an overlay that changes and removes": {
 			bundle: "services: {a: {charm: kubernetes-worker, num_units: 1}, b: {charm: kubernetes-worker}}\n---\napplications: {a: {num_units: 5}, b: null}\n",
-			want:   "{nodeGroups: {a: {minReplicas: 5, maxReplicas: 5}}}",
+			want:   "{addons: {ingressNginx: {enabled: true}}, nodeGroups: {a: {minReplicas: 5, maxReplicas: 5, roles: [ingress-nginx]}}}",
 		},
 		"workers that share an anchor": {
 			bundle: "applications:\n  a: &w {charm: kubernetes-worker, num_units: 1, options: {labels: x=y}}\n  b: {<<: *w, num_units: 2}\n  c: *w\n",
-			want: `{nodeGroups: {a: {minReplicas: 1, maxReplicas: 1, labels: {x: "y"}}, b: {minReplicas: 2, maxReplicas: 2, labels: {x: "y"}},
-				c: {minReplicas: 1, maxReplicas: 1, labels: {x: "y"}}}}`,
+			want: `{addons: {ingressNginx: {enabled: true}}, nodeGroups: {a: {minReplicas: 1, maxReplicas: 1, roles: [ingress-nginx], labels: {x: "y"}}, b: {minReplicas: 2, maxReplicas: 2, roles: [ingress-nginx], labels: {x: "y"}},
+				c: {minReplicas: 1, maxReplicas: 1, roles: [ingress-nginx], labels: {x: "y"}}}}`,
 		},
 		"a script where commands should be": {
 			bundle: `applications: {kubernetes-worker: {num_units: 1, cloudinit-userdata: "postruncmd: [c]\nruncmd: b\npreruncmd: [a]"}}`,
-			want:   `{nodeGroups: {kubernetes-worker: {minReplicas: 1, maxReplicas: 1, cloudInit: "runcmd:\n    - a\n    - b\n    - c\n"}}}`,
+			want:   `{addons: {ingressNginx: {enabled: true}}, nodeGroups: {kubernetes-worker: {minReplicas: 1, maxReplicas: 1, roles: [ingress-nginx], cloudInit: "runcmd:\n    - a\n    - b\n    - c\n"}}}`,
 			notes:  []string{"its commands became one runcmd list"},
 		},
 		"what has no place": {
 			bundle: `{odd: 1, applications: {kubernetes-worker: {num_units: 1, strange: 1, options: {rare: 1, labels: "a/b/c=d"},
   constraints: "tags=^slow zones=z1", machine: {rack: 1}, cloudinit-userdata: "{"}}}`,
-			want: "{nodeGroups: {kubernetes-worker: {minReplicas: 1, maxReplicas: 1}}}",
+			want: "{addons: {ingressNginx: {enabled: true}}, nodeGroups: {kubernetes-worker: {minReplicas: 1, maxReplicas: 1, roles: [ingress-nginx]}}}",
 			notes: []string{
 				"not carried over: odd:", ".strange:", ".options.rare:", `"a/b/c=d"`, `"^slow"`, ".constraints.zones:", ".machine.rack:", ".cloudinit-userdata:",
 			},

@@ -1,12 +1,11 @@
 package juju
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -15,6 +14,9 @@ import (
 
 // MaxSize is the size of the largest bundle, overlays included.
 const MaxSize = 1 << 20
+
+// maxExpandedSize bounds it again with its aliases written out.
+const maxExpandedSize = 4 * MaxSize
 
 // A section is a YAML mapping whose scalars are all text. Reading a key takes it
 // out, so that whatever remains at the end has not been carried over.
@@ -28,44 +30,42 @@ func read(data []byte) (section, error) {
 	if len(data) > MaxSize {
 		return section{}, fmt.Errorf("the bundle is larger than %d KiB: leave out inlined resources", MaxSize>>10)
 	}
+	roots, err := safeyaml.Parse(data, maxExpandedSize)
+	switch {
+	case err != nil:
+		return section{}, err
+	case len(roots) == 0:
+		return section{}, errors.New("the file is empty: give it the output of \"juju export-bundle\"")
+	case len(roots) > 1+maxOverlays:
+		return section{}, fmt.Errorf("it has over %d overlays: give it the output of \"juju export-bundle\"", maxOverlays)
+	}
 	var bundle map[string]any
-	decoder := yaml.NewDecoder(bytes.NewReader(safeyaml.Text(data)))
-	for number := 1; ; number++ {
-		document, err := next(decoder)
-		if errors.Is(err, io.EOF) {
-			break
-		}
+	for _, root := range roots {
+		document, err := decode(root)
 		if err != nil {
-			return section{}, fmt.Errorf("document %d is not a bundle: %w", number, err)
+			return section{}, err
 		}
 		if bundle == nil {
 			bundle = document
 		} else {
-			overlay(bundle, document)
+			bundle = overlay(bundle, document)
 		}
-	}
-	if bundle == nil {
-		return section{}, errors.New("the file is empty: give it the output of \"juju export-bundle\"")
 	}
 	return section{fields: bundle}, nil
 }
 
-func next(decoder *yaml.Decoder) (map[string]any, error) {
-	var node yaml.Node
-	if err := decoder.Decode(&node); err != nil {
+func decode(root *yaml.Node) (map[string]any, error) {
+	value, err := safeyaml.Untyped(root)
+	if err != nil {
 		return nil, err
 	}
-	if root := node.Content[0]; root.Kind != yaml.MappingNode && root.ShortTag() != "!!null" {
-		return nil, fmt.Errorf("line %d: expected keys such as applications", root.Line)
-	}
-	keepText(&node)
-	var document map[string]any
-	if err := node.Decode(&document); err != nil {
-		return nil, err
+	document, ok := value.(map[string]any)
+	if !ok {
+		return nil, fmt.Errorf("line %d: this is not a bundle: expected keys such as applications", root.Line)
 	}
 	if services, old := document["services"]; old {
 		if _, both := document["applications"]; both {
-			return nil, errors.New("it has both services and applications: keep one")
+			return nil, fmt.Errorf("the document at line %d has both services and applications: keep one", root.Line)
 		}
 		document["applications"] = services
 		delete(document, "services")
@@ -73,41 +73,9 @@ func next(decoder *yaml.Decoder) (map[string]any, error) {
 	return document, nil
 }
 
-// keepText stops the channel 1.30 from becoming the number 1.3.
-func keepText(node *yaml.Node) {
-	if tag := node.ShortTag(); node.Kind == yaml.ScalarNode && tag != "!!null" && tag != "!!merge" {
-		node.Tag = "!!str"
-	}
-	for _, child := range node.Content {
-		keepText(child)
-	}
-}
-
-// overlay merges mappings, removes what is null and adds to the relations.
-func overlay(base, over map[string]any) {
-	for key, value := range over {
-		overMap, overIsMap := value.(map[string]any)
-		baseMap, baseIsMap := base[key].(map[string]any)
-		overList, overIsList := value.([]any)
-		switch {
-		case value == nil:
-			delete(base, key)
-		case overIsMap && baseIsMap:
-			overlay(baseMap, overMap)
-		case overIsList && key == "relations":
-			baseList, _ := base[key].([]any)
-			base[key] = append(baseList, overList...)
-		default:
-			base[key] = value
-		}
-	}
-}
-
+// pathOf shortens a long key, which every note under it would repeat.
 func (s section) pathOf(key string) string {
-	if s.path == "" {
-		return key
-	}
-	return s.path + "." + key
+	return strings.TrimPrefix(fmt.Sprintf("%s.%.100s", s.path, key), ".")
 }
 
 func (s section) keys() []string { return slices.Sorted(maps.Keys(s.fields)) }

@@ -10,7 +10,6 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/names"
-	"github.com/skerry-dev/skerry/internal/node/workers"
 )
 
 // The API's limits.
@@ -18,6 +17,8 @@ const (
 	maxAPIPods    = 16
 	maxNodes      = 1000
 	maxNodeGroups = 64
+	maxLabels     = 64
+	maxHostLabels = 32
 )
 
 func (c *converter) controlPlane(app application) {
@@ -25,17 +26,27 @@ func (c *converter) controlPlane(app application) {
 		c.note(NotCarried, app.path, "a cluster has one control plane; import a second cluster from a bundle of its own")
 		return
 	}
-	options := c.section(app.section, "options")
+	options := c.options(app)
 	c.version(app, options)
 	c.spec.ControlPlane.Replicas = max(1, c.units(app, maxAPIPods))
 
 	limits := c.constraints(app)
 	c.spec.ControlPlane.APIServer.Resources = c.resources(limits)
-	if tags := c.tags(app, limits); len(tags) > 0 {
-		c.note(NotCarried, app.path, "the machine tags %q: the control plane runs as pods, which the host places", tags)
+	if name := c.text(limits, "instance-type"); name != "" {
+		c.note(NotCarried, limits.pathOf("instance-type"), "the size of a cloud's %.100q is unknown here: set controlPlane.apiServer.resources", name)
 	}
-	c.remainder(limits, "the control plane runs as pods, with no machine or disk; nothing to do")
-	c.remainder(options, "Kamaji configures the control plane; see controlPlane for what can be set")
+	if tags := c.tags(app, limits); len(tags) > 0 {
+		c.note(NotCarried, app.path, "the machine tags %.100q: the control plane runs as pods, which the host places", tags)
+	}
+	for _, key := range limits.keys() {
+		c.note(NotCarried, limits.pathOf(key), "the control plane runs as pods, with no machine or disk; nothing to do")
+	}
+	if _, set := options.fields["register-with-taints"]; set && c.text(options, "register-with-taints") == "" {
+		c.note(Changed, options.pathOf("register-with-taints"), "its machines also ran your pods, and here it has no nodes: make room for those in a node group")
+	}
+	c.audit(options)
+	c.dashboard(options)
+	c.otherOptions(options, "Kamaji configures the control plane; see controlPlane for what can be set")
 	c.remainder(app.section, "the control plane runs as pods, reached at host; nothing to do")
 }
 
@@ -45,7 +56,7 @@ func (c *converter) worker(app application) {
 		c.fail(app.path, "it cannot become one of up to %d node groups with distinct names: rename it, or split the bundle", maxNodeGroups)
 		return
 	}
-	options := c.section(app.section, "options")
+	options := c.options(app)
 	c.version(app, options)
 
 	// Juju does not autoscale, so the group starts as fixed as the application was.
@@ -57,29 +68,27 @@ func (c *converter) worker(app application) {
 	}
 	limits := c.constraints(app)
 	group.Resources = c.resources(limits)
+	c.unknownSize(app, name, limits, group.Resources)
 	if disk := c.megabytes(limits, "root-disk"); disk != nil {
 		group.EphemeralStorage = *disk
 	}
 	group.HostSelector = c.hostSelector(app, c.tags(app, limits))
 	group.Labels = c.labels(options)
 	group.CloudInit = c.cloudInit(app, options)
-	if exposed, ingress := c.text(app.section, "expose"), c.text(options, "ingress"); isTrue(cmp.Or(ingress, exposed)) {
-		group.Roles = []infra.Role{infra.RoleIngress}
-		c.spec.Addons.IngressNginx.Enabled = true
-		c.note(Changed, app.path, "it was exposed, so its group runs ingress-nginx: list your host names in addons.ingressNginx.hosts")
-	}
+	group.Roles = c.ingress(app, options)
+	c.sysctl(options)
 	c.spec.NodeGroups[name] = group
 
 	c.remainder(limits, "a node group has no such setting; narrow its hosts with hostSelector")
-	c.remainder(options, "set it up in the group's cloudInit, if you still need it")
+	c.otherOptions(options, "set it up in the group's cloudInit, if you still need it")
 	c.remainder(app.section, "a node group has no such setting")
 }
 
 func (c *converter) units(app application, most int) int32 {
-	text := cmp.Or(c.text(app.section, "num_units"), "0")
+	text := cmp.Or(c.text(app.section, "num_units"), c.text(app.section, "scale"), "0")
 	units, err := strconv.ParseUint(text, 10, 16)
 	if err != nil || int(units) > most {
-		c.fail(app.pathOf("num_units"), "%q is not a whole number from 0 to %d", text, most)
+		c.fail(app.pathOf("num_units"), "%.100q is not a whole number from 0 to %d", text, most)
 	}
 	return int32(units)
 }
@@ -96,7 +105,7 @@ func (c *converter) version(app application, options section) {
 	}
 	if track == nil {
 		if channel := cmp.Or(snaps, charm); channel != "" && c.spec.Version == "" {
-			c.note(Changed, app.path, "the channel %s names no version, so the Catalog's default holds: set version to choose one", channel)
+			c.note(Changed, app.path, "the channel %.100s names no version, so the Catalog's default holds: set version to choose one", channel)
 		}
 		return
 	}
@@ -134,35 +143,24 @@ func (c *converter) tags(app application, limits section) []string {
 	return append(tags, strings.FieldsFunc(c.text(limits, "tags"), func(r rune) bool { return r == ',' })...)
 }
 
+var gpuTag = regexp.MustCompile(`(?i)gpu|nvidia|cuda`)
+
 func (c *converter) hostSelector(app application, tags []string) map[string]string {
 	selector := map[string]string{}
 	for _, tag := range tags {
 		if label := dnsLabel(tag); label == "" || strings.HasPrefix(tag, "^") {
-			c.note(NotCarried, app.path, "the machine tag %q: a hostSelector names labels that hosts must have; label the other hosts instead", tag)
+			c.note(NotCarried, app.path, "the machine tag %.100q: a hostSelector names labels that hosts must have; label the other hosts instead", tag)
+		} else if len(selector) == maxHostLabels && selector[names.HostTagPrefix+label] == "" {
+			c.note(NotCarried, app.path, "the machine tag %.100q: a hostSelector has at most %d labels; give the hosts one that stands for several", tag, maxHostLabels)
 		} else {
 			selector[names.HostTagPrefix+label] = "true"
 		}
+	}
+	if slices.ContainsFunc(tags, func(tag string) bool { return !strings.HasPrefix(tag, "^") && gpuTag.MatchString(tag) }) {
+		c.note(Changed, app.path, "a tag chooses hosts, and gives a VM none of their GPUs: list those in the group's gpus, and enable addons.gpuOperator")
 	}
 	for _, label := range slices.Sorted(maps.Keys(selector)) {
 		c.note(Changed, app.path, "its VMs run only on tagged hosts: kubectl label node HOST %s=true", label)
 	}
 	return selector
-}
-
-func (c *converter) labels(options section) map[string]string {
-	labels := map[string]string{}
-	for pair := range strings.FieldsSeq(c.text(options, "labels")) {
-		key, value, _ := strings.Cut(pair, "=")
-		if workers.Validate(&infra.NodeGroup{Labels: map[string]string{key: value}}) != nil {
-			c.note(NotCarried, options.pathOf("labels"), "%q is not a valid label, or one that Skerry sets: correct it in the group's labels", pair)
-			continue
-		}
-		labels[key] = value
-	}
-	return labels
-}
-
-// isTrue reads a boolean of YAML 1.1, which Juju speaks.
-func isTrue(text string) bool {
-	return slices.Contains([]string{"true", "yes", "on", "y"}, strings.ToLower(text))
 }
