@@ -62,6 +62,9 @@ func (m *model) joinFutureNodes(wanted map[*group]int) {
 func (m *model) grow(q queue, groups []*group) (added []*node, left queue) {
 	q = slices.Clone(q)
 	for lead := range q {
+		took := func(i, placed int) { q[lead+i].pods = q[lead+i].pods[placed:] }
+		opened := m.openDomains(q[lead:], groups)
+		added = append(added, opened...)
 		for len(q[lead].pods) > 0 && !m.cancelled() {
 			// The last node may have been the domain that a spread was short of.
 			if q[lead].pods[0].dependsOnOthers() && m.sweep(&q[lead], m.nodes) {
@@ -73,8 +76,12 @@ func (m *model) grow(q queue, groups []*group) (added []*node, left queue) {
 			}
 			n := m.sketch(g, g.next, proposed)
 			m.join(n)
-			m.fill(n, q[lead:], func(i, placed int) { q[lead+i].pods = q[lead+i].pods[placed:] })
+			m.fill(n, q[lead:], took)
 			added = append(added, n)
+		}
+		// The other pods get the room that the spread ones left.
+		for _, n := range opened {
+			m.fill(n, q[lead:], took)
 		}
 	}
 	return added, q.compact()

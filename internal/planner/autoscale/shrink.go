@@ -108,7 +108,9 @@ func (s *shrinker) consider(n *node) {
 
 	undo, mark := s.checkpoint(), len(s.journal)
 	s.retire(n)
+	release := holdDomains(n, guests)
 	left := s.pack(s.newQueue(guests), s.havensFor(n))
+	release()
 	movable := len(left) == 0
 	if !movable && n.hasGPUs() {
 		left = s.rehouse(left)
