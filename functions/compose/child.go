@@ -156,8 +156,9 @@ func pick(o Object, field string, wanted func(string) bool) map[string]string {
 // would undo the autoscaler's latest decision or an admin's policy.
 func composedSpec(o Object) (json.RawMessage, error) {
 	spec := o.at("spec").GetStructValue().AsMap()
-	delete(spec, "managementPolicies")
 	if forProvider, ok := spec["forProvider"].(map[string]any); ok && o.Text("apiVersion") == infra.GroupVersion.String() {
+		// Another provider's resource keeps its policy, which may be the function's own.
+		delete(spec, "managementPolicies")
 		if o.Text("metadata", "annotations", names.AnnotationPlacedOn) == "" {
 			delete(spec, "providerConfigRef")
 		}

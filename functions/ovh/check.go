@@ -11,6 +11,7 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/names"
 )
 
 // maxPoolSize is OVHcloud's limit.
@@ -18,7 +19,8 @@ const maxPoolSize = 100
 
 // checkHonoured refuses each field that OVHcloud has no setting for, unless it
 // has the value that the schema gives when it is left out.
-func checkHonoured(spec *v1alpha1.KubernetesClusterSpec) error {
+func (h *hosted) checkHonoured() error {
+	spec := &h.spec
 	var refusals []error
 	refuse := func(set bool, field, remedy string) {
 		if set {
@@ -63,6 +65,11 @@ func checkHonoured(spec *v1alpha1.KubernetesClusterSpec) error {
 	for _, name := range slices.Sorted(maps.Keys(spec.NodeGroups)) {
 		group, path := spec.NodeGroups[name], "nodeGroups."+name
 		rollout := group.Rollout
+		selectPool := fmt.Sprintf("and select the nodes by the label %s=%s", names.OVHPoolLabel, h.Owner.NodePool(poolID(name, group)))
+		refuse(len(group.Labels) > 0, path+".labels", "provider-ovh cannot label a pool's nodes, so remove it, "+selectPool)
+		refuse(slices.ContainsFunc(group.Roles, func(r infra.Role) bool { return r != infra.RoleIngress }), path+".roles",
+			"provider-ovh cannot label a pool's nodes, so keep only ingress-nginx, "+selectPool)
+		refuse(len(group.Taints) > 0, path+".taints", "provider-ovh cannot taint a pool's nodes, so remove it, and give the other pods a nodeSelector or an affinity")
 		refuse(group.MaxReplicas > maxPoolSize, path+".maxReplicas", fmt.Sprintf("a pool has at most %d nodes, so add another group", maxPoolSize))
 		refuse(group.Resources != infra.Resources{}, path+".resources", "remove it, and choose an instanceType")
 		refuse(len(group.HostSelector) > 0, path+".hostSelector", "remove it, since OVHcloud places the nodes")

@@ -2,6 +2,7 @@ package ovh
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,7 +18,7 @@ import (
 // another size is another pool, and the old one stays until that is ready.
 func (h *hosted) nodePools(name string) ([]compose.Child, error) {
 	group := h.spec.NodeGroups[name]
-	id := name + "/" + size(group.InstanceType, models(group))
+	id := poolID(name, group)
 	key := cluster.KeyNodePool + id
 
 	flavor, err := h.flavor(group, h.composed(key, "flavorName"))
@@ -29,12 +30,9 @@ func (h *hosted) nodePools(name string) ([]compose.Child, error) {
 		Project: h.site.Project, Cluster: reference{h.Owner.ControlPlane()}, Name: poolName, Flavor: flavor,
 		Min: group.MinReplicas, Max: group.MaxReplicas, Autoscale: group.MinReplicas < group.MaxReplicas,
 		ScaleDownAfter: int64(cmp.Or(group.ScaleDownAfter, h.Catalog.Nodes.ScaleDownAfter).Seconds()),
-		Template:       []template{nodeTemplate(name, group)},
 	}}
-	if spec.ForProvider.Autoscale {
-		spec.InitProvider = &poolStart{Desired: group.MinReplicas}
-	} else {
-		spec.ForProvider.Desired = &group.MinReplicas
+	if err := h.leaveSizeToAutoscaler(key, &spec); err != nil {
+		return nil, err
 	}
 
 	pool := h.NewChild(key, nodePoolKind, poolName, spec)
@@ -48,6 +46,46 @@ func (h *hosted) nodePools(name string) ([]compose.Child, error) {
 		}
 	}
 	return pools, nil
+}
+
+func poolID(name string, group infra.NodeGroup) string {
+	return name + "/" + size(group.InstanceType, models(group))
+}
+
+// leaveSizeToAutoscaler sets desiredNodes only where the pool's bounds demand a size.
+func (h *hosted) leaveSizeToAutoscaler(key string, spec *managed[nodePool]) error {
+	var nodes poolObservation
+	pool, observed := &spec.ForProvider, h.Observed(key)
+	if err := errors.Join(observed.Decode(&nodes, "status", "atProvider"), observed.Decode(&spec.Policies, "spec", "managementPolicies")); err != nil {
+		return err
+	}
+	// Late initialisation would copy the size of the moment into the spec, and the
+	// provider would return to it for good. The rest of an admin's policy stays.
+	if spec.Policies == nil || slices.Contains(spec.Policies, "*") {
+		spec.Policies = []string{"Observe", "Create", "Update", "Delete"}
+	}
+	spec.Policies = slices.DeleteFunc(spec.Policies, func(policy string) bool { return policy == "LateInitialize" })
+
+	if !pool.Autoscale {
+		pool.Desired = &pool.Min
+		return nil
+	}
+	spec.InitProvider = &poolStart{Desired: pool.Min}
+	// An update sends the present size along with the new bounds, which must admit it.
+	if within := min(max(nodes.Desired, pool.Min), pool.Max); within != nodes.Desired && observed.Text("status", "atProvider", "id") != "" {
+		pool.Desired = &within
+	}
+	return nil
+}
+
+// ingressPools names the pools whose groups have the role, those on their way out too.
+func (h *hosted) ingressPools(children []compose.Child) (pools []string) {
+	for _, child := range children {
+		if child.Kind == nodePoolKind && slices.Contains(h.spec.NodeGroups[child.Labels[names.LabelNodeGroup]].Roles, infra.RoleIngress) {
+			pools = append(pools, child.Name)
+		}
+	}
+	return pools
 }
 
 // flavor keeps the one that a pool has, so that a change of the Catalog replaces no node.
@@ -83,21 +121,4 @@ func models(group infra.NodeGroup) []string {
 		all = append(all, gpu.Name)
 	}
 	return all
-}
-
-func nodeTemplate(name string, group infra.NodeGroup) template {
-	labels := map[string]string{}
-	maps.Copy(labels, group.Labels)
-	labels[names.LabelNodeGroup] = name
-	for _, role := range group.Roles {
-		labels[names.RolePrefix+string(role)] = ""
-	}
-	taints := []taint{}
-	for _, t := range group.Taints {
-		taints = append(taints, taint{Key: t.Key, Value: t.Value, Effect: string(t.Effect)})
-	}
-	return template{
-		Metadata: []templateMetadata{{Annotations: map[string]string{}, Finalizers: []string{}, Labels: labels}},
-		Spec:     []templateSpec{{Taints: taints}},
-	}
 }

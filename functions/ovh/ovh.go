@@ -73,13 +73,13 @@ func (h *hosted) children() ([]compose.Child, error) {
 
 	minor, versionErr := h.minor()
 	children, networkErr := h.network()
-	refusals := []error{cluster.CheckBackend(h.Input, clusterKind.Kind), checkHonoured(&h.spec), cluster.Check(&h.spec), versionErr, networkErr}
+	refusals := []error{cluster.CheckBackend(h.Input, clusterKind.Kind), h.checkHonoured(), cluster.Check(&h.spec), versionErr, networkErr}
 	children = append(children, h.cluster(minor))
 	for _, group := range slices.Sorted(maps.Keys(h.spec.NodeGroups)) {
 		pools, err := h.nodePools(group)
 		children, refusals = append(children, pools...), append(refusals, err)
 	}
-	releases, err := h.addons(minor)
+	releases, err := h.addons(minor, h.ingressPools(children))
 	return slices.Concat(children, releases, h.kubeconfig()), errors.Join(append(refusals, err)...)
 }
 
@@ -88,9 +88,10 @@ func (h *hosted) composed(key, field string) string {
 	return h.Observed(key).Text("spec", "forProvider", field)
 }
 
-func (h *hosted) addons(minor string) ([]compose.Child, error) {
+func (h *hosted) addons(minor string, ingressPools []string) ([]compose.Child, error) {
 	plan, err := charts.For(charts.Cluster{
 		Namespace: h.Owner.Namespace, Name: h.Owner.Name, Spec: &h.spec, Minor: cmp.Or(h.runningMinor(), minor), Hosted: true,
+		IngressPools: ingressPools,
 	}, &h.Catalog.CatalogSpec)
 	h.warnings = append(h.warnings, plan.Warnings...)
 	if warning := h.Catalog.DeprecationWarning(minor); warning != "" {

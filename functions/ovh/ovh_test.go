@@ -24,7 +24,7 @@ metadata: {name: paris, namespace: team}
 spec:
   version: v1.32
   nodeGroups:
-    web: {minReplicas: 1, maxReplicas: 5, instanceType: u1.medium, ephemeralStorage: 20Gi, roles: [edge], taints: [{key: a, effect: NoSchedule}]}`
+    web: {minReplicas: 1, maxReplicas: 5, instanceType: u1.medium, ephemeralStorage: 20Gi, roles: [ingress-nginx]}`
 )
 
 // running returns a cluster that OVHcloud has made.
@@ -58,8 +58,7 @@ func TestResourcesAreJoinedByReference(t *testing.T) {
 		{pool, "kubeIdRef.name", name(controlPlane)},
 		{pool, "flavorName", "b3-8"},
 		{pool, "desiredNodes", "null"},
-		{pool, "template[0].metadata[0].labels", "{node-role.kubernetes.io/edge: '', skerry.dev/node-group: web}"},
-		{pool, "template[0].spec[0].taints", "[{key: a, value: '', effect: NoSchedule}]"},
+		{pool, "template", "null"},
 		{want[0], "kubeconfigSecretRef.name", w.Desired[controlPlane].Get("spec.writeConnectionSecretToRef.name").(string)},
 		{want[0], "dependsOn", "null"},
 	} {
@@ -82,6 +81,9 @@ func TestWhatOVHcloudCannotHonourIsRefusedByName(t *testing.T) {
 		"spec.hibernation":                      "{hibernation: {enabled: true}}",
 		"spec.addons.cilium":                    "{addons: {cilium: {valuesOverride: {a: b}}}}",
 		"spec.addons.ingressNginx.exposeMethod": "{addons: {ingressNginx: {enabled: true, exposeMethod: Proxied}}}",
+		"spec.nodeGroups.web.labels":            "{nodeGroups: {web: {labels: {a: b}}}}",
+		"spec.nodeGroups.web.roles":             "{nodeGroups: {web: {roles: [edge]}}}",
+		"spec.nodeGroups.web.taints":            "{nodeGroups: {web: {taints: [{key: a, effect: NoSchedule}]}}}",
 		"spec.nodeGroups.web.resources":         "{nodeGroups: {web: {resources: {cpu: 2}}}}",
 		"spec.nodeGroups.web.hostSelector":      "{nodeGroups: {web: {hostSelector: {a: b}}}}",
 		"spec.nodeGroups.web.cloudInit":         "{nodeGroups: {web: {cloudInit: 'runcmd: [a]'}}}",
@@ -102,6 +104,45 @@ func TestWhatOVHcloudCannotHonourIsRefusedByName(t *testing.T) {
 		if diff := cmp.Diff(before, w.Desired); diff != "" {
 			t.Errorf("%s: the children changed:\n%s", field, diff)
 		}
+	}
+}
+
+func TestIngressFindsItsNodesByTheirPool(t *testing.T) {
+	w := running(t)
+	w.Patch(w.Composite, "spec: {nodeGroups: {other: {instanceType: u1.medium}}, addons: {ingressNginx: {enabled: true, exposeMethod: LoadBalancer}}}")
+	w.Reconcile()
+	ingress, controller := w.Desired["addon/ingress-nginx"], "spec.forProvider.values.controller."
+	w.Expect(ingress, controller+"nodeSelector", "null")
+	w.Expect(ingress, controller+"affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms[0].matchExpressions",
+		"[{key: nodepool, operator: In, values: ["+w.Desired[pool].Get("spec.forProvider.name").(string)+"]}]")
+}
+
+func TestAPoolsSizeIsLeftToItsAutoscaler(t *testing.T) {
+	w := running(t)
+	for _, step := range []struct{ group, nodes, want string }{
+		{"{}", "4", "null"},
+		{"{maxReplicas: 3}", "4", "3"},
+		{"{}", "3", "null"},
+		{"{minReplicas: 4, maxReplicas: 9}", "3", "4"},
+		{"{}", "7", "null"},
+		{"{maxReplicas: 4}", "7", "4"},
+	} {
+		w.Patch(w.Composite, "spec: {nodeGroups: {web: "+step.group+"}}")
+		w.Patch(w.Children[pool], "status: {atProvider: {id: p, desiredNodes: "+step.nodes+"}}")
+		w.Reconcile()
+		w.Expect(w.Desired[pool], "spec.forProvider.desiredNodes", step.want)
+		w.Expect(w.Desired[pool], "spec.managementPolicies", "[Observe, Create, Update, Delete]")
+	}
+}
+
+func TestAPoolKeepsAnAdminsPolicyLessLateInitialisation(t *testing.T) {
+	for set, want := range map[string]string{
+		"['*']": "[Observe, Create, Update, Delete]", "[Observe, Create, Update, LateInitialize]": "[Observe, Create, Update]", "[Observe]": "[Observe]", "[]": "[]",
+	} {
+		w := running(t)
+		w.Patch(w.Children[pool], "spec: {managementPolicies: "+set+"}")
+		w.Reconcile()
+		w.Expect(w.Desired[pool], "spec.managementPolicies", want)
 	}
 }
 

@@ -16,6 +16,7 @@ type managed[T any] struct {
 	ForProvider T `json:"forProvider"`
 	// InitProvider holds what is set at creation and then left to OVHcloud.
 	InitProvider     *poolStart `json:"initProvider,omitempty"`
+	Policies         []string   `json:"managementPolicies,omitzero"`
 	ConnectionSecret *reference `json:"writeConnectionSecretToRef,omitempty"`
 }
 
@@ -49,44 +50,23 @@ type kube struct {
 	Subnet  reference `json:"nodesSubnetIdRef"`
 }
 
+// A nodePool has no template, and so no labels or taints. Terraform demands each
+// field of one, and provider-ovh drops those that are empty. So a template would
+// need a finalizer, which nothing would take off a Node that is deleted.
 type nodePool struct {
-	Project        string     `json:"serviceName"`
-	Cluster        reference  `json:"kubeIdRef"`
-	Name           string     `json:"name"`
-	Flavor         string     `json:"flavorName"`
-	Min            int32      `json:"minNodes"`
-	Max            int32      `json:"maxNodes"`
-	Autoscale      bool       `json:"autoscale"`
-	ScaleDownAfter int64      `json:"autoscalingScaleDownUnneededTimeSeconds"`
-	Desired        *int32     `json:"desiredNodes,omitempty"`
-	Template       []template `json:"template"`
+	Project        string    `json:"serviceName"`
+	Cluster        reference `json:"kubeIdRef"`
+	Name           string    `json:"name"`
+	Flavor         string    `json:"flavorName"`
+	Min            int32     `json:"minNodes"`
+	Max            int32     `json:"maxNodes"`
+	Autoscale      bool      `json:"autoscale"`
+	ScaleDownAfter int64     `json:"autoscalingScaleDownUnneededTimeSeconds"`
+	Desired        *int32    `json:"desiredNodes,omitempty"`
 }
 
 type poolStart struct {
 	Desired int32 `json:"desiredNodes"`
-}
-
-// A template sets every field, as Terraform's schema requires.
-type template struct {
-	Metadata []templateMetadata `json:"metadata"`
-	Spec     []templateSpec     `json:"spec"`
-}
-
-type templateMetadata struct {
-	Annotations map[string]string `json:"annotations"`
-	Finalizers  []string          `json:"finalizers"`
-	Labels      map[string]string `json:"labels"`
-}
-
-type templateSpec struct {
-	Taints        []taint `json:"taints"`
-	Unschedulable bool    `json:"unschedulable"`
-}
-
-type taint struct {
-	Key    string `json:"key"`
-	Value  string `json:"value"`
-	Effect string `json:"effect"`
 }
 
 type poolObservation struct {

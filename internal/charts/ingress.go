@@ -9,6 +9,7 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/names"
 )
 
 const (
@@ -19,7 +20,8 @@ const (
 )
 
 type ingressPods struct {
-	NodeSelector map[string]string   `json:"nodeSelector"`
+	NodeSelector map[string]string   `json:"nodeSelector,omitempty"`
+	Affinity     *corev1.Affinity    `json:"affinity,omitempty"`
 	Tolerations  []corev1.Toleration `json:"tolerations"`
 }
 
@@ -46,10 +48,15 @@ type ingressValues struct {
 //
 // A DaemonSet wakes no node. With wake, a default backend that needs one of
 // those nodes keeps a group of them from scaling to zero.
-func (b *Builder) Ingress(service corev1.ServiceType, wake bool) *infra.AddonParameters {
+//
+// A cloud's nodes carry no role. There it runs in the given pools, or else on every node.
+func (b *Builder) Ingress(service corev1.ServiceType, wake bool, pools ...string) *infra.AddonParameters {
 	pods := ingressPods{
 		NodeSelector: map[string]string{"node-role.kubernetes.io/" + string(infra.RoleIngress): ""},
 		Tolerations:  []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+	}
+	if b.Hosted {
+		pods.NodeSelector, pods.Affinity = nil, inPools(pools)
 	}
 	var v ingressValues
 	v.Controller.ingressPods = pods
@@ -60,11 +67,22 @@ func (b *Builder) Ingress(service corev1.ServiceType, wake bool) *infra.AddonPar
 	if wake {
 		// It takes no tolerations: one for every taint would return it to a node being drained.
 		v.DefaultBackend.Enabled = true
-		v.DefaultBackend.ingressPods = ingressPods{NodeSelector: pods.NodeSelector, Tolerations: []corev1.Toleration{}}
+		v.DefaultBackend.ingressPods = ingressPods{NodeSelector: pods.NodeSelector, Affinity: pods.Affinity, Tolerations: []corev1.Toleration{}}
 	}
 	r := b.Chart(IngressNginx, IngressNginx, v, b.AfterNetwork()...)
 	r.NamespaceLabels = privileged()
 	return r
+}
+
+func inPools(pools []string) *corev1.Affinity {
+	if len(pools) == 0 {
+		return nil
+	}
+	return &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
+		NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{
+			{Key: names.OVHPoolLabel, Operator: corev1.NodeSelectorOpIn, Values: pools},
+		}}},
+	}}}
 }
 
 // IngressNodes say what a cluster's node groups offer the ingress controller.
@@ -90,7 +108,7 @@ func IngressNodesOf(groups iter.Seq[infra.NodeGroup]) IngressNodes {
 	return n
 }
 
-func (b *Builder) clusterIngress(spec *v1alpha1.KubernetesClusterSpec) {
+func (b *Builder) clusterIngress(spec *v1alpha1.KubernetesClusterSpec, pools ...string) {
 	want := spec.Addons.IngressNginx
 	nodes := IngressNodesOf(maps.Values(spec.NodeGroups))
 	switch {
@@ -107,5 +125,5 @@ func (b *Builder) clusterIngress(spec *v1alpha1.KubernetesClusterSpec) {
 			b.Warn("HostNotRouted", "ingressNginx.hosts are not routed while exposeMethod is LoadBalancer: point their DNS records at the Service's address, or choose Proxied")
 		}
 	}
-	b.Ingress(service, nodes.Wake).ValuesOverride = want.ValuesOverride
+	b.Ingress(service, nodes.Wake, pools...).ValuesOverride = want.ValuesOverride
 }

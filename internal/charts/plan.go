@@ -27,6 +27,8 @@ type Cluster struct {
 	// Hosted is true where a cloud runs the cluster's network, DNS, volumes and
 	// metrics server.
 	Hosted bool
+	// IngressPools are a hosted cluster's pools in the ingress role.
+	IngressPools []string
 
 	// DisableNVLink has the GPU Operator load the driver with NVLink off.
 	DisableNVLink bool
@@ -69,7 +71,7 @@ func For(c Cluster, cat *catalogv1.CatalogSpec) (Plan, error) {
 		b.CertManager().ValuesOverride = want.CertManager.ValuesOverride
 	}
 	if want.IngressNginx.Enabled {
-		b.clusterIngress(c.Spec)
+		b.clusterIngress(c.Spec, c.IngressPools...)
 	}
 	if want.FluxCD.Enabled {
 		b.flux(want.FluxCD.Overrides)

@@ -79,6 +79,9 @@ func (o Owner) OVHConnection() string { return o.child("connection", "ovh", "ovh
 // OVHConnectionKey is where an Upjet provider puts the attribute kubeconfig.
 const OVHConnectionKey = "attribute.kubeconfig"
 
+// OVHPoolLabel is OVHcloud's label on each node, whose value is the name of its pool.
+const OVHPoolLabel = "nodepool"
+
 // KubeconfigSecret names the Secret in which a cluster's kubeconfig is published.
 func KubeconfigSecret(cluster string) string { return cluster + "-kubeconfig" }
 

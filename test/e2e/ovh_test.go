@@ -46,7 +46,7 @@ func TestAClusterOnOVHcloudFollowsItsProvidersStatus(t *testing.T) {
 	ns.Apply(ovhAccess)
 	box.PatchCatalog(contentOf(t, harness.Source("examples", "ovh", "catalog.yaml")))
 	paris := ns.Apply(contentOf(t, harness.Source("examples", "ovh", "cluster.yaml")))
-	ns.Patch(paris, `spec: {addons: null, nodeGroups: {web: {taints: [{key: edge, effect: NoSchedule}]}},
+	ns.Patch(paris, `spec: {addons: null,
   applications: {hello: {manifests: "{apiVersion: v1, kind: ConfigMap, metadata: {name: hello}}"}}}`)
 
 	for _, step := range []struct{ kind, waitsFor, observed string }{
