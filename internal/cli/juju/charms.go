@@ -59,6 +59,7 @@ var substitutes = map[string]string{
 	"ceph-mon":            useStorageClass,
 	"ceph-osd":            useStorageClass,
 	"ceph-csi":            useStorageClass,
+	"cinder-csi":          useStorageClass,
 	"ceph-fs":             useStorageClass,
 	"vault":               "Kamaji issues the cluster's certificates; for other secrets, add Vault's chart under applications",
 	"nvidia-gpu-operator": useGPUs,
@@ -142,7 +143,15 @@ func (c *converter) convert(app application) {
 		c.note(Provided, app.path, "%s", provided[app.charm])
 		c.otherOptions(c.options(app), "an option of the charm that Skerry replaces")
 	case roleOther:
-		c.note(NotCarried, app.path, "the charm %.100s: %s", app.charm,
-			cmp.Or(substitutes[app.charm], "run it elsewhere, or add a Helm chart that does its job under applications"))
+		c.note(NotCarried, app.path, "the charm %.100s: %s", app.charm, substitute(app.charm))
 	}
+}
+
+var cloudCharm = regexp.MustCompile(`^(aws|azure|gcp|openstack|vsphere)-(integrator|cloud-provider|cloud-controller|k8s-storage)$`)
+
+func substitute(charm string) string {
+	if cloudCharm.MatchString(charm) {
+		return "nodes are VMs on the host, which gives them their volumes and load balancers: set storageClass, and copy the data"
+	}
+	return cmp.Or(substitutes[charm], "run it elsewhere, or add a Helm chart that does its job under applications")
 }

@@ -94,7 +94,8 @@ func TestASilentBundleHasItsCharmsDefaults(t *testing.T) {
 			bundle: overlaid("m: {options: {dns_domain: corp, audit-policy: 'rules: []', register-with-taints: ''}}"),
 			has:    []string{"always cluster.local", "its own policy", "also ran your pods"},
 		},
-		"no workers": {bundle: overlaid("w: null"), has: []string{"warning: applications: there is no kubernetes-worker"}},
+		"a cloud's charm": {bundle: overlaid("aws-integrator: {num_units: 1}"), has: []string{"aws-integrator: nodes are VMs on the host"}},
+		"no workers":      {bundle: overlaid("w: null"), has: []string{"warning: applications: there is no kubernetes-worker"}},
 	})
 }
 

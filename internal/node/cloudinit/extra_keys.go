@@ -147,7 +147,9 @@ func checkValue(key string, value any) error {
 		return unless(!slices.ContainsFunc(devices, mayBeOwnDisk), "so that it "+diskInUse)
 	case "mount_default_fields":
 		defaults, _ := value.([]any)
-		return unless(len(defaults) == 6 && defaults[0] == nil && defaults[1] == nil, "with a device or a mount point: give six fields, the first two null")
+		// cloud-init's own examples spell null as Python does.
+		unset := func(i int) bool { return defaults[i] == nil || defaults[i] == "None" }
+		return unless(len(defaults) == 6 && unset(0) && unset(1), "with a device or a mount point: give six fields, the first two null")
 	case "swap":
 		return unless(fields["size"] == nil || fields["size"] == 0, "to a size, as the kubelet does not start with swap on: remove it")
 	case "power_state":

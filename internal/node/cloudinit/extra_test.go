@@ -120,6 +120,7 @@ func TestWhatCannotUndoTheJoinReachesCloudInit(t *testing.T) {
 		"system_info: {default_user: {name: ops}}":                    `"ops"`,
 		"fs_setup: [{device: /dev/loop7, filesystem: xfs}]":           "/dev/loop7",
 		"mounts: [[swap, null], [ephemeral0]]":                        "ephemeral0",
+		"mount_default_fields: [None, None, auto, nofail, '0', '2']":  "mount_default_fields",
 		"runcmd: [null, echo two]":                                    "echo two",
 		"write_files: [{path: etc/motd}]":                             `"etc/motd"`,
 		"write_files: [{path: /var/lib/cloud/scripts/per-boot/a.sh}]": "per-boot/a.sh",
