@@ -22,7 +22,7 @@ func TestRenderTakesWhatImportWritesAtItsLimits(t *testing.T) {
 		return strings.ReplaceAll(list(entry, n), ", ", between)
 	}
 	bundle := "applications: {kubernetes-worker: {num_units: 1000, constraints: 'cores=65535 mem=1024T tags=" + words("t#", 33, ",") +
-		"', options: {labels: " + words("l#=a", 65, " ") + "}}}"
+		"', options: {labels: " + words("l#=a", 65, " ") + "}}, nfs: {constraints: root-disk=1024T}}"
 	status, manifest, notes := runImport(t, bundle, "-")
 	if status != 0 || !strings.Contains(notes, `"l64=a": a group has at most 64`) || !strings.Contains(notes, `"t32": a hostSelector has at most 32`) {
 		t.Fatalf("status %d: %s", status, notes)

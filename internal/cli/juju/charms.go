@@ -14,6 +14,7 @@ type role int
 const (
 	roleControlPlane role = iota
 	roleWorker
+	roleNFS
 	roleProvided
 	roleOther
 )
@@ -55,12 +56,11 @@ var provided = map[string]string{
 
 // substitutes says what to do about other well-known charms.
 var substitutes = map[string]string{
-	"nfs":                 useStorageClass + ", or keep the NFS server and add its CSI driver under applications",
 	"ceph-mon":            useStorageClass,
 	"ceph-osd":            useStorageClass,
 	"ceph-csi":            useStorageClass,
 	"cinder-csi":          useStorageClass,
-	"ceph-fs":             useStorageClass,
+	"ceph-fs":             "for ReadWriteMany volumes, enable addons.sharedStorage, and copy the data",
 	"vault":               "Kamaji issues the cluster's certificates; for other secrets, add Vault's chart under applications",
 	"nvidia-gpu-operator": useGPUs,
 	"grafana-agent":       "enable addons.monitoringAgents",
@@ -115,6 +115,8 @@ func (c *converter) applications(bundle section) []application {
 			app.role = roleControlPlane
 		case app.charm == "kubernetes-worker":
 			app.role = roleWorker
+		case app.charm == "nfs":
+			app.role = roleNFS
 		case provided[app.charm] != "":
 			app.role = roleProvided
 		}
@@ -139,6 +141,8 @@ func (c *converter) convert(app application) {
 		c.controlPlane(app)
 	case roleWorker:
 		c.worker(app)
+	case roleNFS:
+		c.nfs(app)
 	case roleProvided:
 		c.note(Provided, app.path, "%s", provided[app.charm])
 		c.otherOptions(c.options(app), "an option of the charm that Skerry replaces")

@@ -99,6 +99,25 @@ func TestASilentBundleHasItsCharmsDefaults(t *testing.T) {
 	})
 }
 
+func TestNFSBecomesSharedStorage(t *testing.T) {
+	expectAll(t, map[string]expectation{
+		"none": {bundle: sized, lacks: []string{"sharedStorage"}},
+		"a server with a disk": {
+			bundle: sized + "  files: {charm: 'cs:nfs-9', num_units: 1, constraints: root-disk=200G}\n  wiki: {}\nrelations: [[files:nfs, w:nfs], [files:nfs, wiki:nfs]]",
+			has:    []string{"sharedStorage:\n    enabled: true\n    size: 200Gi", "storageClassName: shared", "covers 1 of", "files:nfs to wiki:nfs"},
+			lacks:  []string{"to w:nfs", "over: applications.files"},
+		},
+		"two servers": {
+			bundle: overlaid("a: {charm: nfs, constraints: root-disk=1T}, b: {charm: nfs, constraints: root-disk=512G}"), has: []string{"size: 1536Gi"},
+		},
+		"no disk, and what has no place": {
+			bundle: overlaid("nfs: {num_units: 2, expose: true, constraints: mem=4G, options: {storage_root: /srv}}"),
+			has:    []string{"set addons.sharedStorage.size", "nfs.num_units:", "nfs.expose:", "nfs.constraints.mem:", "nfs.options.storage_root:"},
+			lacks:  []string{"size:"},
+		},
+	})
+}
+
 func TestARefusedKeyOfUserDataCostsOnlyItself(t *testing.T) {
 	with := func(text string) string { return fmt.Sprintf("%s  v: *w\ncloudinit-userdata: %q", sized, text) }
 	expectAll(t, map[string]expectation{
