@@ -1,5 +1,5 @@
 // Package v1alpha1 holds the kinds that teams write. That of a composite resource
-// is the one schema of all its variants: namespaced, cluster-scoped, claim and compatible.
+// is the one schema of its namespaced, cluster-scoped and claim variants.
 //
 // +kubebuilder:object:generate=true
 // +groupName=skerry.dev

@@ -10,6 +10,7 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
+	"github.com/skerry-dev/skerry/functions/cluster/cozystack"
 	"github.com/skerry-dev/skerry/functions/compose"
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/charts"
@@ -35,6 +36,8 @@ type cluster struct {
 
 	spec     v1alpha1.KubernetesClusterSpec
 	previous v1alpha1.KubernetesClusterStatus
+	// converted is what Cozystack's kind says beside spec. It is empty for the others.
+	converted cozystack.Cluster
 	// composed and running are the spec and status of the observed ControlPlane.
 	composed infra.ControlPlaneParameters
 	running  infra.ControlPlaneObservation
@@ -53,7 +56,7 @@ func Compose(in *compose.Input) (compose.Outcome, error) {
 	c := &cluster{Input: in}
 	if err := errors.Join(
 		in.Follow(in.Observed(KeyControlPlane)),
-		in.Composite.Decode(&c.spec, "spec"),
+		c.readSpec(),
 		in.Composite.Decode(&c.previous, "status"),
 		in.Observed(KeyControlPlane).Decode(&c.composed, "spec", "forProvider"),
 		in.Observed(KeyControlPlane).Decode(&c.running, "status", "atProvider"),
@@ -93,7 +96,7 @@ func Compose(in *compose.Input) (compose.Outcome, error) {
 func (c *cluster) children() (children []compose.Child, warnings []infra.Warning, refusal error) {
 	originErr, placeErr := c.readOrigin(), c.place()
 	version, err := c.version()
-	if err := errors.Join(CheckBackend(c.Input, "ControlPlane"), originErr, err, Check(&c.spec), c.checkBackup(), placeErr); err != nil {
+	if err := errors.Join(CheckBackend(c.Input, "ControlPlane"), c.converted.Refusal, originErr, err, Check(&c.spec), c.checkBackup(), placeErr); err != nil {
 		return nil, nil, err
 	}
 
@@ -128,7 +131,7 @@ func (c *cluster) children() (children []compose.Child, warnings []infra.Warning
 		release.Params.ControlPlaneLink = link
 		children = append(children, c.Stage(c.Managed(KeyAddon+release.Name, "Addon", c.Owner.Addon(release.Name), release.Params), release.Chart))
 	}
-	return children, append(plan.Warnings, c.warnings(controlPlane)...), errors.Join(append(refusals, err)...)
+	return children, slices.Concat(plan.Warnings, c.warnings(controlPlane), c.converted.Notes), errors.Join(append(refusals, err)...)
 }
 
 // Mark says whose child this is, and whether it stands for a cluster that must

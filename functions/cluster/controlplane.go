@@ -10,14 +10,13 @@ import (
 	"k8s.io/utils/ptr"
 
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
+	cozy "github.com/skerry-dev/skerry/apis/cozystack/v1alpha1"
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
+	"github.com/skerry-dev/skerry/functions/cluster/cozystack"
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/names"
 )
-
-// cozystackGroup's users expect their kubeconfig where Cozystack puts it.
-const cozystackGroup = "apps.cozystack.io"
 
 // minor returns the minor that the cluster should run. One that names no version
 // keeps the minor that it was created with. Its ControlPlane and its status both
@@ -66,8 +65,8 @@ func (c *cluster) controlPlane(release string) infra.ControlPlaneParameters {
 		Backup:            c.backupPolicy(),
 		RestoreFrom:       c.restoreFrom(),
 	}
-	if c.Kind.Group == cozystackGroup {
-		p.KubeconfigSecrets = append(p.KubeconfigSecrets, infra.KubeconfigSecret{Name: c.Owner.Name + "-admin-kubeconfig", Key: "super-admin.conf"})
+	if c.Kind.Group == cozy.Group {
+		p.KubeconfigSecrets = append(p.KubeconfigSecrets, cozystack.KubeconfigSecrets(c.Owner.Name)...)
 	}
 	if !ptr.Deref(want.AdminKubeconfig, true) {
 		p.KubeconfigSecrets = nil

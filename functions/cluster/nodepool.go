@@ -18,6 +18,11 @@ func (c *cluster) nodePool(name string, version catalogv1.Version) (infra.NodePo
 	hadType := c.Observed(KeyNodePool+name).Text("spec", "forProvider", "instanceType") == group.InstanceType
 	size, err := c.Catalog.InUse(hadType).Size(group.InstanceType, group.Resources)
 	refusals := []error{at(path+".instanceType", err)}
+	var tuning infra.NodeTuning
+	if err == nil {
+		tuning, err = c.tuning(name, size)
+		refusals = append(refusals, err)
+	}
 	for i, gpu := range group.GPUs {
 		if slices.Index(group.GPUs, gpu) == i {
 			_, err := c.Catalog.InUse(c.Observed(keyGPUDevice + gpu.Name).Exists()).GPU(gpu.Name)
@@ -33,6 +38,7 @@ func (c *cluster) nodePool(name string, version catalogv1.Version) (infra.NodePo
 
 	return infra.NodePoolParameters{
 		NodeGroup:   group,
+		NodeTuning:  tuning,
 		Group:       name,
 		Version:     version.Patch,
 		Image:       c.Catalog.MirrorImage(version.Image),

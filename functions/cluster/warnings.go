@@ -4,12 +4,14 @@ import (
 	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 )
 
 // warnings are those about the spec as a whole.
 func (c *cluster) warnings(controlPlane infra.ControlPlaneParameters) []infra.Warning {
-	var all []infra.Warning
+	all := WorkerWarnings(c.spec.NodeGroups)
 	warn := func(when bool, reason, format string, args ...any) {
 		if when {
 			all = append(all, infra.Warnf(reason, format, args...))
@@ -36,4 +38,21 @@ func (c *cluster) warnings(controlPlane infra.ControlPlaneParameters) []infra.Wa
 		warn(c.Catalog.GPUs[model].Disabled, "Withdrawn", withdrawn, model)
 	}
 	return all
+}
+
+// WorkerWarnings warns of a cluster that can never run an ordinary pod, on any backend.
+func WorkerWarnings(groups map[string]infra.NodeGroup) []infra.Warning {
+	repels := func(t infra.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }
+	mayHaveNodes := false
+	for _, group := range groups {
+		if group.MaxReplicas > 0 && !slices.ContainsFunc(group.Taints, repels) {
+			return nil
+		}
+		mayHaveNodes = mayHaveNodes || group.MaxReplicas > 0
+	}
+	if mayHaveNodes {
+		return []infra.Warning{infra.Warnf("AllNodesTainted",
+			"every node is tainted, so no pod runs unless it tolerates that, not even an addon's: add a group without taints to spec.nodeGroups")}
+	}
+	return []infra.Warning{infra.Warnf("NoNodes", "the cluster can have no node, so it can never run a pod: give spec.nodeGroups a group whose maxReplicas is above 0")}
 }

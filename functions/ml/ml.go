@@ -28,10 +28,8 @@ func New() *compose.Function { return &compose.Function{Compose: Compose} }
 
 // Compose turns an MLCluster or an MLInfrastructure into its Addons and its status.
 func Compose(in *compose.Input) (compose.Outcome, error) {
-	var cluster v1alpha1.MLClusterSpec
-	var infrastructure v1alpha1.MLInfrastructureSpec
-	// Each kind leaves the other's fields empty. Both have clusterRef.
-	if err := errors.Join(in.Composite.Decode(&cluster, "spec"), in.Composite.Decode(&infrastructure, "spec")); err != nil {
+	cluster, infrastructure, err := readSpecs(in)
+	if err != nil {
 		return compose.Outcome{}, err
 	}
 	claim := claimCluster

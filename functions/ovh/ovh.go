@@ -93,7 +93,7 @@ func (h *hosted) addons(minor string, ingressPools []string) ([]compose.Child, e
 		Namespace: h.Owner.Namespace, Name: h.Owner.Name, Spec: &h.spec, Minor: cmp.Or(h.runningMinor(), minor), Hosted: true,
 		IngressPools: ingressPools,
 	}, &h.Catalog.CatalogSpec)
-	h.warnings = append(h.warnings, plan.Warnings...)
+	h.warnings = slices.Concat(h.warnings, plan.Warnings, cluster.WorkerWarnings(h.spec.NodeGroups))
 	if warning := h.Catalog.DeprecationWarning(minor); warning != "" {
 		h.warnings = append(h.warnings, infra.Warnf("VersionDeprecated", "%s", warning))
 	}

@@ -31,7 +31,7 @@ func run(args []string) error {
 	if len(args) != 1 {
 		return errors.New("usage: generate CRD_FOLDER")
 	}
-	composites, provided, err := readCRDs(args[0])
+	composites, foreign, provided, err := readCRDs(args[0])
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func run(args []string) error {
 		if !ok {
 			return fmt.Errorf("cannot derive %s: apis/v1alpha1 has no root type %s", v.Name(), v.Source)
 		}
-		xrd, err := v.XRD(source)
+		xrd, err := v.XRD(source, foreign[v.Name()])
 		if err != nil {
 			return err
 		}
@@ -69,34 +69,36 @@ func run(args []string) error {
 			return fmt.Errorf("cannot write %s: %w", path, err)
 		}
 	}
-	return writeFile("docs/api.md", reference.Markdown(composites, provided))
+	return writeFile("docs/api.md", reference.Markdown(composites, foreign, provided))
 }
 
-// readCRDs returns the schemas of the composite resources by kind, and the
-// provider's CRDs.
-func readCRDs(folder string) (composites map[string]*extv1.CustomResourceDefinition, provided []*extv1.CustomResourceDefinition, err error) {
+// readCRDs returns the schemas of the composite resources by kind, those of
+// other products' kinds by name, and the provider's CRDs.
+func readCRDs(folder string) (composites, foreign map[string]*extv1.CustomResourceDefinition, provided []*extv1.CustomResourceDefinition, err error) {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
-		return nil, nil, fmt.Errorf("cannot list the CRDs: %w", err)
+		return nil, nil, nil, fmt.Errorf("cannot list the CRDs: %w", err)
 	}
-	composites = map[string]*extv1.CustomResourceDefinition{}
+	composites, foreign = map[string]*extv1.CustomResourceDefinition{}, map[string]*extv1.CustomResourceDefinition{}
 	for _, entry := range entries {
 		data, err := os.ReadFile(filepath.Join(folder, entry.Name()))
 		if err != nil {
-			return nil, nil, fmt.Errorf("cannot read a CRD: %w", err)
+			return nil, nil, nil, fmt.Errorf("cannot read a CRD: %w", err)
 		}
 		crd := &extv1.CustomResourceDefinition{}
 		if err := yaml.Unmarshal(data, crd); err != nil {
-			return nil, nil, fmt.Errorf("cannot parse %s: %w", entry.Name(), err)
+			return nil, nil, nil, fmt.Errorf("cannot parse %s: %w", entry.Name(), err)
 		}
 		switch {
 		case crd.Spec.Group == schema.Group && len(schema.Over(crd.Spec.Names.Kind)) > 0:
 			composites[crd.Spec.Names.Kind] = crd
 		case strings.HasSuffix(crd.Spec.Group, schema.Group):
 			provided = append(provided, crd)
+		default:
+			foreign[crd.Name] = crd
 		}
 	}
-	return composites, provided, nil
+	return composites, foreign, provided, nil
 }
 
 // removeGenerated keeps a kind that was renamed from being shipped twice.

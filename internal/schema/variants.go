@@ -1,6 +1,6 @@
 // Package schema turns each Go schema in apis/v1alpha1 into the kinds that
 // users write. A kind is a row in a table: a name, a scope and the few fields
-// in which it differs from its schema.
+// in which it differs from its schema. Other products' kinds add a schema of their own.
 package schema
 
 import (
@@ -56,6 +56,9 @@ type Variant struct {
 
 	// Source is the Go kind that supplies the schema.
 	Source string
+	// Foreign is true of another product's kind. It has a Go type of its own,
+	// whose schema is laid over the source's, and its function converts it.
+	Foreign bool
 	// Function is the folder under package/ of the function that composes it.
 	Function string
 	// Package is the folder under package/ of the Configuration that ships it.
@@ -96,7 +99,7 @@ var Variants = []Variant{
 		},
 	},
 	{
-		Group: "apps.cozystack.io", Names: Names{Kind: "Kubernetes", Plural: "kuberneteses"},
+		Group: "apps.cozystack.io", Names: Names{Kind: "Kubernetes", Plural: "kuberneteses"}, Foreign: true,
 		Scope:  xpextv1.CompositeResourceScopeNamespaced,
 		Source: SourceCluster, Function: FunctionCluster, Package: "configuration-cozystack",
 		Omit: []string{"spec.targetNamespace"},
@@ -125,7 +128,7 @@ func teamML(source, plural, short string) Variant {
 // adminML is a cluster-scoped ML kind, which reaches any cluster or the host.
 func adminML(source, group string, names Names, configuration string) Variant {
 	return Variant{
-		Group: group, Names: names,
+		Group: group, Names: names, Foreign: group != Group,
 		Scope:  xpextv1.CompositeResourceScopeCluster,
 		Source: source, Function: FunctionML, Package: configuration,
 		Require: []string{"spec.clusterRef.namespace"},

@@ -16,10 +16,16 @@ import (
 // crossplaneColumns are the printer columns that Crossplane adds by itself.
 var crossplaneColumns = []string{"SYNCED", "READY", "AGE"}
 
-// XRD derives the variant's definition from the CRD that controller-gen made
-// of its Go schema.
-func (v Variant) XRD(source *extv1.CustomResourceDefinition) (*xpextv1.CompositeResourceDefinition, error) {
+// XRD derives the variant's definition from the CRDs that controller-gen made
+// of its source and, if it is foreign, of its own Go type.
+func (v Variant) XRD(source, own *extv1.CustomResourceDefinition) (*xpextv1.CompositeResourceDefinition, error) {
 	version := source.Spec.Versions[0].DeepCopy()
+	if v.Foreign {
+		if own == nil {
+			return nil, fmt.Errorf("cannot derive %s: apis/ has no root type of it", v.Name())
+		}
+		version.Schema.OpenAPIV3Schema = new(overlay(*version.Schema.OpenAPIV3Schema, *own.Spec.Versions[0].Schema.OpenAPIV3Schema))
+	}
 	if err := v.tailor(version.Schema.OpenAPIV3Schema); err != nil {
 		return nil, fmt.Errorf("cannot derive %s from %s: %w", v.Name(), v.Source, err)
 	}

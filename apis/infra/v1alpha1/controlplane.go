@@ -157,6 +157,13 @@ type KubeconfigSecret struct {
 	// Key that holds the kubeconfig.
 	// +kubebuilder:validation:MaxLength=253
 	Key string `json:"key"`
+	// SecondKey holds the same kubeconfig.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	SecondKey string `json:"secondKey,omitempty"`
+	// Optional makes it a warning if the Secret has another owner. Otherwise the control plane is not Ready.
+	// +optional
+	Optional bool `json:"optional,omitempty"`
 }
 
 // VolumeRetention says what becomes of volumes when their cluster is deleted.

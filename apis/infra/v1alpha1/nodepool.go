@@ -11,6 +11,7 @@ import (
 type NodePoolParameters struct {
 	ControlPlaneLink `json:",inline"`
 	NodeGroup        `json:",inline"`
+	NodeTuning       `json:",inline"`
 
 	// Group is the name by which the team knows this pool. The default is the
 	// pool's own name.

@@ -20,7 +20,7 @@ const (
 )
 
 // templateFields are those of a group that only a new VM can follow.
-var templateFields = []string{"instanceType", "resources", "ephemeralStorage", "gpus", "hostSelector", "cloudInit"}
+var templateFields = []string{"instanceType", "resources", "ephemeralStorage", "gpus", "hostSelector", "cloudInit", "kubelet", "launcherCPU"}
 
 // notInPlace are the fields that the autoscaler writes, or that another part of the plan covers.
 var notInPlace = map[string][]string{

@@ -11,7 +11,6 @@ import (
 
 	"github.com/skerry-dev/skerry/internal/controller/setup"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
-	"github.com/skerry-dev/skerry/internal/node/cloudinit"
 	"github.com/skerry-dev/skerry/internal/node/workers"
 	"github.com/skerry-dev/skerry/internal/planner/autoscale"
 	"github.com/skerry-dev/skerry/internal/planner/gpushare"
@@ -27,7 +26,7 @@ func groupOf(pool scope.NodePool, layout gpushare.Layout, idleTime time.Duration
 		IdleTime:    idleTime,
 		Labels:      map[string]string{corev1.LabelOSStable: "linux"},
 		Taints:      next.NodeTaints(),
-		Allocatable: cloudinit.Allocatable(spec.Size.CPU, spec.Size.Memory, spec.EphemeralStorage),
+		Allocatable: next.Allocatable(),
 		// A running node corrects these.
 		LikelyLabels: map[string]string{corev1.LabelArchStable: "amd64"},
 	}

@@ -185,6 +185,9 @@ func (l layout) helpers() ([]client.Object, error) {
 func (p place) kubeconfigSecret(target infra.KubeconfigSecret, kubeconfig []byte) *corev1.Secret {
 	secret := &corev1.Secret{ObjectMeta: p.meta(partKubeconfig), Data: map[string][]byte{target.Key: kubeconfig}}
 	secret.Name = target.Name
+	if target.SecondKey != "" {
+		secret.Data[target.SecondKey] = kubeconfig
+	}
 	return secret
 }
 

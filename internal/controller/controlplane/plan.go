@@ -209,7 +209,9 @@ func (p *plan) decideKubeconfigs(s *snapshot) (err error) {
 	var wanted []client.Object
 	for _, target := range s.spec.KubeconfigSecrets {
 		if slices.Contains(s.takenSecrets, target.Name) {
-			p.obstacles = append(p.obstacles, "the kubeconfig is not published, since Secret "+target.Name+" has another owner: delete that Secret, or give the cluster another name")
+			if !target.Optional {
+				p.obstacles = append(p.obstacles, "the kubeconfig is not published, since Secret "+target.Name+" has another owner: delete that Secret, or give the cluster another name")
+			}
 			p.requeueAt(s.now.Add(retryTaken))
 			continue
 		}
@@ -219,5 +221,17 @@ func (p *plan) decideKubeconfigs(s *snapshot) (err error) {
 		return err
 	}
 	p.atHome, err = compare(wanted, s.published)
+	// Another cluster may have taken a name since it was read. An apply that has a
+	// resource version creates what is missing, and conflicts with any other Secret.
+	for _, secret := range p.atHome.apply {
+		secret.SetResourceVersion(neverStored)
+		if i := slices.IndexFunc(s.published, func(o client.Object) bool { return o.GetName() == secret.GetName() }); i >= 0 {
+			secret.SetResourceVersion(s.published[i].GetResourceVersion())
+		}
+		p.requeueAt(s.now.Add(recheck)) // Another cluster's Secret wakes nobody here.
+	}
 	return err
 }
+
+// neverStored is a resource version that no object has: it is that of an empty datastore.
+const neverStored = "1"

@@ -1,6 +1,8 @@
 package controlplane
 
 import (
+	"slices"
+
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -25,6 +27,11 @@ func warnings(s *snapshot, p *plan, tunnel xpv2.Condition) []infra.Warning {
 	}
 	if expiry := s.pki.Expiry; !expiry.Time.IsZero() && expiry.Time.Before(s.now) {
 		warn("CertificateExpired", "a certificate in Secret %s has expired: annotate it with %s=''", expiry.Secret, kamaji.AnnotationRotate)
+	}
+	for _, target := range s.spec.KubeconfigSecrets {
+		if target.Optional && slices.Contains(s.takenSecrets, target.Name) {
+			warn("KubeconfigNameTaken", "Secret %s has another owner, so it does not hold this cluster's kubeconfig: delete that Secret, or read another", target.Name)
+		}
 	}
 	if s.tcp == nil || s.record.power != infra.PowerAwake || !s.tcp.Settled() {
 		return all

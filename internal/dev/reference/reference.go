@@ -19,9 +19,9 @@ Crossplane's own fields, such as conditions and management policies, are left ou
 
 `
 
-// Markdown documents the composite resources, given by Go kind, and then the
-// provider's kinds.
-func Markdown(composites map[string]*extv1.CustomResourceDefinition, provided []*extv1.CustomResourceDefinition) string {
+// Markdown documents the composite resources, given by Go kind, with the fields that
+// other products' kinds add, given by name, and then the provider's kinds.
+func Markdown(composites, foreign map[string]*extv1.CustomResourceDefinition, provided []*extv1.CustomResourceDefinition) string {
 	byKind := map[string][]*extv1.CustomResourceDefinition{}
 	for _, crd := range provided {
 		if kind := crd.Spec.Names.Kind; !strings.HasSuffix(kind, "Usage") {
@@ -43,6 +43,11 @@ func Markdown(composites map[string]*extv1.CustomResourceDefinition, provided []
 	fmt.Fprintf(page, "- For teams: %s\n- For admins: %s\n", links(forTeams), links(forAdmins))
 	for _, kind := range compositeKinds {
 		writeComposite(page, composites[kind])
+		for _, v := range schema.Over(kind) {
+			if v.Foreign {
+				writeForeign(page, v, foreign[v.Name()])
+			}
+		}
 	}
 	for _, kind := range providedKinds {
 		writeProvided(page, byKind[kind])
@@ -64,6 +69,15 @@ func writeComposite(page *strings.Builder, crd *extv1.CustomResourceDefinition) 
 		}
 	}
 	writeFields(page, root)
+}
+
+// writeForeign documents the fields in which another product's kind differs, if there are any.
+func writeForeign(page *strings.Builder, v schema.Variant, crd *extv1.CustomResourceDefinition) {
+	root := crd.Spec.Versions[0].Schema.OpenAPIV3Schema
+	if len(root.Properties["spec"].Properties) > 0 {
+		fmt.Fprintf(page, "\n### %s of %s\n\n%s A field of both kinds keeps its default.\n", v.Kind, v.Group, oneLine(root.Description))
+		writeFields(page, root)
+	}
 }
 
 // writeProvided documents a kind once, since its scopes share their types.

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	virtv1 "kubevirt.io/api/core/v1"
 
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
 	"github.com/skerry-dev/skerry/internal/planner/sharing"
@@ -52,6 +53,8 @@ type Worker struct {
 	Cluster string
 
 	Size Size
+	// LauncherCPU replaces the request and the limit that follow from Size.
+	LauncherCPU infra.LauncherCPU
 	// GPUs has one host resource name for each device.
 	GPUs         []string
 	HostSelector map[string]string
@@ -160,7 +163,13 @@ func (w Worker) domain() virtv1.DomainSpec {
 		// The guest sees whole CPUs, and the host holds it to the fraction.
 		domain.Resources.Limits = corev1.ResourceList{corev1.ResourceCPU: w.Size.CPU}
 	}
+	if limit := w.LauncherCPU.Limit; limit != nil {
+		domain.Resources.Limits = corev1.ResourceList{corev1.ResourceCPU: *limit}
+	}
 	overrideDefaultLimits(&domain.Resources, w.Size, w.LimitRanges)
+	if request := w.LauncherCPU.Request; request != nil {
+		domain.Resources.Requests[corev1.ResourceCPU] = *request
+	}
 	for i, model := range w.GPUs {
 		domain.Devices.GPUs = append(domain.Devices.GPUs, virtv1.GPU{Name: fmt.Sprintf("gpu%d", i), DeviceName: model})
 	}

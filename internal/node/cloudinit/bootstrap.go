@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 )
 
@@ -47,6 +48,8 @@ type Node struct {
 	// CACert holds, as PEM, the only authorities that the node will trust.
 	CACert []byte
 	Size   kubevirt.Size
+	// Kubelet is the pool's own settings, or nil.
+	Kubelet *infra.Kubelet
 	// Labels that are not SelfAssignable are left for a controller to set.
 	Labels map[string]string
 	Taints []corev1.Taint

@@ -2,7 +2,6 @@ package cloudinit
 
 import (
 	"encoding/json"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -19,29 +18,10 @@ const (
 	evictionDiskPercent = 10
 )
 
-// KubeletConfiguration holds the settings that differ between a cluster's
-// nodes. kubeadm lays them over the cluster's own.
-type KubeletConfiguration struct {
-	ProviderID   string              `json:"providerID"`
-	MaxPods      int64               `json:"maxPods"`
-	KubeReserved corev1.ResourceList `json:"kubeReserved"`
-	EvictionHard map[string]string   `json:"evictionHard"`
-}
-
 func kubeletPatch(n Node) ([]byte, error) {
-	return json.Marshal(KubeletConfiguration{
-		ProviderID:   ProviderID(n.Name),
-		MaxPods:      maxPods,
-		KubeReserved: reserved(n.Size),
-		// Naming one threshold switches off the defaults of the others.
-		EvictionHard: map[string]string{
-			"memory.available":   wholeMi(evictionMemory).String(),
-			"nodefs.available":   fmt.Sprintf("%d%%", evictionDiskPercent),
-			"imagefs.available":  fmt.Sprintf("%d%%", evictionDiskPercent),
-			"nodefs.inodesFree":  "5%",
-			"imagefs.inodesFree": "5%",
-		},
-	})
+	k := Kubelet(n.Size, n.Kubelet)
+	k.ProviderID = ProviderID(n.Name)
+	return json.Marshal(k)
 }
 
 // Capacity is the least that a node of this size reports: the guest's kernel
@@ -57,15 +37,22 @@ func Capacity(s kubevirt.Size) corev1.ResourceList {
 	}
 }
 
-// Allocatable is what pods may request on a node that does not exist yet. It
-// errs low, so a pod that fits it fits the real node.
+// Allocatable is that of a node with Skerry's own kubelet settings.
 func Allocatable(cpu, memory, disk resource.Quantity) corev1.ResourceList {
 	size := kubevirt.Size{CPU: cpu, Memory: memory, Disk: disk}
-	list, kept := Capacity(size), reserved(size)
-	storage := list.StorageEphemeral().Value()
+	return Kubelet(size, nil).Allocatable(size)
+}
 
-	list[corev1.ResourceCPU] = *resource.NewMilliQuantity(max(0, list.Cpu().MilliValue()-kept.Cpu().MilliValue()), resource.DecimalSI)
-	list[corev1.ResourceMemory] = *wholeMi(list.Memory().Value() - kept.Memory().Value() - evictionMemory)
+// Allocatable is what pods may request on a node that does not exist yet. It
+// errs low, so a pod that fits it fits the real node.
+func (k KubeletConfiguration) Allocatable(size kubevirt.Size) corev1.ResourceList {
+	list := Capacity(size)
+	storage := list.StorageEphemeral().Value()
+	keptCPU := k.KubeReserved.Cpu().MilliValue() + k.SystemReserved.Cpu().MilliValue()
+	keptMemory := k.KubeReserved.Memory().Value() + k.SystemReserved.Memory().Value() + thresholdBytes(k.EvictionHard[signalMemory], list)
+
+	list[corev1.ResourceCPU] = *resource.NewMilliQuantity(max(0, list.Cpu().MilliValue()-keptCPU), resource.DecimalSI)
+	list[corev1.ResourceMemory] = *wholeMi(list.Memory().Value() - keptMemory)
 	list[corev1.ResourceEphemeralStorage] = *wholeMi(storage - storage/100*evictionDiskPercent)
 	return list
 }

@@ -68,7 +68,7 @@ func (p Pool) Size() kubevirt.Size {
 // Revision is what the spec asks a machine to be, under the given certificate authority.
 func (p Pool) Revision(ca string) rollout.Revision {
 	return rollout.Revision{
-		Template: TemplateHash(&p.Spec.NodeGroup),
+		Template: templateHash(&p.Spec.NodeGroup, p.Spec.NodeTuning),
 		Version:  p.Spec.Version,
 		Image:    p.Spec.Image,
 		CPU:      canonicalCPU(&p.Spec.Size.CPU),
@@ -89,6 +89,7 @@ func (p Pool) Worker(serial int, record rollout.Record) kubevirt.Worker {
 			Memory: quantityOr(record.Revision.Memory, p.Spec.Size.Memory),
 			Disk:   p.Spec.EphemeralStorage,
 		},
+		LauncherCPU:  p.Spec.LauncherCPU,
 		HostSelector: p.Spec.HostSelector,
 		Record:       record,
 		Registers:    managedKeysOf(p.liveLabels(), p.NodeTaints()).String(),
@@ -120,7 +121,7 @@ func (p Pool) CloudInit(w kubevirt.Worker, join Join) ([]byte, error) {
 	return cloudinit.Render(cloudinit.Node{
 		Name: w.Name, Version: w.Record.Revision.Version,
 		Endpoint: join.Endpoint, Token: join.Token, CACert: join.CACert,
-		Size: w.Size, Labels: p.NodeLabels(), Taints: p.NodeTaints(), CloudInit: p.Spec.CloudInit,
+		Size: w.Size, Kubelet: p.Spec.Kubelet, Labels: p.NodeLabels(), Taints: p.NodeTaints(), CloudInit: p.Spec.CloudInit,
 	})
 }
 

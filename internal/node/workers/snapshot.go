@@ -2,6 +2,7 @@ package workers
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -84,6 +85,7 @@ func (p Pool) desired(state State, now time.Time) (rollout.Pool, error) {
 		Offer: p.Revision(state.ControlPlane.CACertHash), MaxSurge: 1, Timeouts: timeouts(state.Catalog.Nodes),
 		NoRoom: state.NoRoom, NoMigration: !ptr.Deref(state.Catalog.Nodes.LiveMigration, true),
 	}
+	p.tuneRepair(&pool)
 	if surge := p.Spec.Rollout.MaxSurge; surge != nil {
 		pool.MaxSurge = int(*surge)
 	}
@@ -111,7 +113,7 @@ func (p Pool) desired(state State, now time.Time) (rollout.Pool, error) {
 			return pool, err
 		}
 	}
-	return pool, Validate(&p.Spec.NodeGroup)
+	return pool, errors.Join(append(Faults(&p.Spec.NodeGroup), TuningFaults(p.Spec.NodeTuning, p.Spec.Size)...)...)
 }
 
 // imageFor finds an image of a minor that an upgrade passes through. One that

@@ -17,7 +17,9 @@ const hashScheme = "1"
 
 // TemplateHash covers what a user chose that only a new VM can change. Fields
 // that are not set add nothing, so a release may add fields without moving it.
-func TemplateHash(group *infra.NodeGroup) string {
+func TemplateHash(group *infra.NodeGroup) string { return templateHash(group, infra.NodeTuning{}) }
+
+func templateHash(group *infra.NodeGroup, tuning infra.NodeTuning) string {
 	hash := sha256.New()
 	add := func(field, value string) {
 		if value != "" {
@@ -39,6 +41,16 @@ func TemplateHash(group *infra.NodeGroup) string {
 	}
 	for _, key := range slices.Sorted(maps.Keys(group.HostSelector)) {
 		add("hostSelector", key+"="+group.HostSelector[key])
+	}
+	add("launcherCPU.request", canonicalCPU(tuning.LauncherCPU.Request))
+	add("launcherCPU.limit", canonicalCPU(tuning.LauncherCPU.Limit))
+	if k := tuning.Kubelet; k != nil {
+		add("systemReserved.cpu", canonicalCPU(k.SystemReserved.CPU))
+		add("systemReserved.memory", canonicalBytes(k.SystemReserved.Memory))
+		add("kubeReserved.cpu", canonicalCPU(k.KubeReserved.CPU))
+		add("kubeReserved.memory", canonicalBytes(k.KubeReserved.Memory))
+		add("evictionHardMemory", k.EvictionHardMemory)
+		add("evictionSoftMemory", k.EvictionSoftMemory)
 	}
 	return fmt.Sprintf("%s:%x", hashScheme, hash.Sum(nil)[:8])
 }

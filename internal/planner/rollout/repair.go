@@ -1,9 +1,12 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 const (
@@ -24,7 +27,8 @@ func (p *planner) repair() {
 	// When most nodes stop at once for no known reason, the fault is more likely
 	// in the network or an addon than in each of them.
 	stopped := count(active, stoppedWorking)
-	suspect := 2*stopped > len(active)
+	suspect := 2*stopped > len(active) && p.pool.MaxUnhealthy == nil
+	failed, tooMany := p.unhealthy(active)
 
 	var repaired, probed bool
 	for _, m := range active {
@@ -34,6 +38,8 @@ func (p *planner) repair() {
 		}
 		doubtful := suspect && stoppedWorking(m)
 		switch {
+		case tooMany:
+			p.notes[m.Name] = fmt.Sprintf("%s; repair is paused because %d of %d nodes have failed, and maxUnhealthy is %s", why, failed, len(active), p.pool.MaxUnhealthy)
 		case doubtful && stopped >= outageSize && !p.due(m):
 			p.notes[m.Name] = fmt.Sprintf("%s; repair is paused because %d of %d nodes failed together, which looks like an outage", why, stopped, len(active))
 		case !p.repairable(m):
@@ -49,6 +55,20 @@ func (p *planner) repair() {
 		p.after.repairs++
 		p.after.lastRepair = p.now
 	}
+}
+
+// unhealthy counts the machines that have stopped working or run out of time, and
+// reports whether they are more than the pool's MaxUnhealthy.
+func (p *planner) unhealthy(active []*Machine) (failed int, tooMany bool) {
+	if p.pool.MaxUnhealthy == nil {
+		return 0, false
+	}
+	failed = count(active, func(m *Machine) bool {
+		failedAt, why := p.diagnose(m)
+		return why != "" && (m.Proven || p.passed(failedAt))
+	})
+	most, _ := intstr.GetScaledValueFromIntOrPercent(p.pool.MaxUnhealthy, len(active), false) // The schema admits only a number or a percentage.
+	return failed, failed > most
 }
 
 // stoppedWorking is true of a node that once worked, and has failed for no known reason.
@@ -75,7 +95,7 @@ func (p *planner) diagnose(m *Machine) (time.Time, string) {
 		// One clock for both, or a VM in a crash loop would never run out of time.
 		return after("join", limits.Join, "it did not join within %s")
 	case StageNetwork:
-		return after("network", limits.Startup, "it was not Ready within %s")
+		return after("network", cmp.Or(limits.Network, limits.Startup), "it was not Ready within %s")
 	case StageGPUDriver:
 		return after("gpus", limits.Startup, "it advertised no GPU for %s")
 	case StageLost:

@@ -3,7 +3,11 @@
 // no clock. A Snapshot and the time go in, and Steps come out.
 package rollout
 
-import "time"
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
 
 // A Snapshot is everything that is known about a pool at one moment.
 type Snapshot struct {
@@ -62,6 +66,10 @@ type Pool struct {
 	// WaitForJobs is how long a node that is being replaced stays for its jobs.
 	WaitForJobs time.Duration
 
+	// MaxUnhealthy, if it is set, pauses repair while more machines have failed. It
+	// replaces the planner's own test for an outage.
+	MaxUnhealthy *intstr.IntOrString
+
 	// NoRoom says why the rest of the cluster cannot take the pods of a pool that
 	// is being removed. Until it can, disruption budgets hold without a deadline.
 	NoRoom string
@@ -91,6 +99,8 @@ type Timeouts struct {
 	Join time.Duration
 	// Startup is how long a Node has for its network, and again for its GPUs.
 	Startup time.Duration
+	// Network replaces Startup for the network, unless it is zero.
+	Network time.Duration
 	// Unready is how long a node that once worked may stop working.
 	Unready time.Duration
 	// Backoff is the pause after the first repair. It doubles with each further one.

@@ -292,6 +292,14 @@ spec:
                           description: Name of the Secret.
                           maxLength: 253
                           type: string
+                        optional:
+                          description: Optional makes it a warning if the Secret has
+                            another owner. Otherwise the control plane is not Ready.
+                          type: boolean
+                        secondKey:
+                          description: SecondKey holds the same kubeconfig.
+                          maxLength: 253
+                          type: string
                       required:
                       - key
                       - name

@@ -247,11 +247,113 @@ spec:
                     description: InstanceType is a size from the Catalog.
                     maxLength: 63
                     type: string
+                  kubelet:
+                    description: |-
+                      Kubelet says what is kept from pods. Without it, Skerry keeps a sixteenth
+                      of the memory. A change of one of its fields replaces the nodes.
+                    properties:
+                      evictionHardMemory:
+                        description: |-
+                          EvictionHardMemory is the free memory, such as 200Mi, below which pods are
+                          evicted at once. The default is 7%.
+                        maxLength: 32
+                        type: string
+                      evictionSoftMemory:
+                        description: |-
+                          EvictionSoftMemory is the free memory below which pods are evicted after
+                          90 seconds. The default is 10%.
+                        maxLength: 32
+                        type: string
+                      kubeReserved:
+                        description: KubeReserved is kept for the kubelet and containerd.
+                          It has the same default.
+                        properties:
+                          cpu:
+                            allOf:
+                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            - pattern: ^[0.]{0,9}[1-9][0-9.]{0,18}[a-zA-Z]{0,2}$
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: CPU is a number of cores, such as 2 or 500m.
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be above zero, such as 2 or 500m
+                              rule: 'type(self) in [int] ? self > 0 : self >= ''1''
+                                || self.startsWith(''0.'')'
+                          memory:
+                            allOf:
+                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            - pattern: ^[0.]{0,9}[1-9][0-9.]{0,18}[a-zA-Z]{0,2}$
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: Memory is a quantity, such as 4Gi.
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be above zero, such as 4Gi
+                              rule: 'type(self) in [int] ? self > 0 : self >= ''1''
+                                || self.startsWith(''0.'')'
+                        type: object
+                      systemReserved:
+                        description: |-
+                          SystemReserved is kept for the operating system. The default is 5% of the
+                          node, within 50m to 500m and 256Mi to 1Gi.
+                        properties:
+                          cpu:
+                            allOf:
+                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            - pattern: ^[0.]{0,9}[1-9][0-9.]{0,18}[a-zA-Z]{0,2}$
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: CPU is a number of cores, such as 2 or 500m.
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be above zero, such as 2 or 500m
+                              rule: 'type(self) in [int] ? self > 0 : self >= ''1''
+                                || self.startsWith(''0.'')'
+                          memory:
+                            allOf:
+                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            - pattern: ^[0.]{0,9}[1-9][0-9.]{0,18}[a-zA-Z]{0,2}$
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: Memory is a quantity, such as 4Gi.
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be above zero, such as 4Gi
+                              rule: 'type(self) in [int] ? self > 0 : self >= ''1''
+                                || self.startsWith(''0.'')'
+                        type: object
+                    type: object
                   labels:
                     additionalProperties:
                       type: string
                     description: Labels are set on the nodes, in place.
                     maxProperties: 64
+                    type: object
+                  launcherCPU:
+                    description: LauncherCPU is the CPU of each VM's pod on the host.
+                      A change replaces the nodes.
+                    properties:
+                      limit:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: Limit bounds the guest and its emulator together.
+                          Without a request, it is the request too.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      request:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: Request is what the host's scheduler sets aside.
+                          It is at least a tenth of the guest's CPU.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
                     type: object
                   maintenance:
                     description: Maintenance says when nodes may be replaced for a
@@ -332,6 +434,36 @@ spec:
                     maxItems: 1000
                     type: array
                     x-kubernetes-list-type: atomic
+                  repair:
+                    description: Repair says when a failed node is replaced.
+                    properties:
+                      joinTimeout:
+                        description: JoinTimeout is how long a placed VM has to join.
+                        maxLength: 32
+                        pattern: ^([0-9]{1,5}(s|m|h)){1,3}$
+                        type: string
+                      maxUnhealthy:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: |-
+                          MaxUnhealthy pauses repair while more nodes than this have failed. It is
+                          a number, or a percentage of the pool's nodes, which is rounded down.
+                        pattern: ^[0-9]{1,3}%$
+                        x-kubernetes-int-or-string: true
+                      networkTimeout:
+                        description: NetworkTimeout is how long a node that has joined
+                          has to become Ready.
+                        maxLength: 32
+                        pattern: ^([0-9]{1,5}(s|m|h)){1,3}$
+                        type: string
+                      unreadyTimeout:
+                        description: UnreadyTimeout is how long a node that has been
+                          Ready may stop working.
+                        maxLength: 32
+                        pattern: ^([0-9]{1,5}(s|m|h)){1,3}$
+                        type: string
+                    type: object
                   replicas:
                     description: |-
                       Replicas is the size that the autoscaler asks for. The pool keeps it

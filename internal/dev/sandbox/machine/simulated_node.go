@@ -101,7 +101,7 @@ func (n *simulatedNode) node() *corev1.Node {
 		Spec: corev1.NodeSpec{ProviderID: n.kubelet.ProviderID, Taints: n.join.NodeRegistration.Taints},
 		Status: corev1.NodeStatus{
 			Capacity:    cloudinit.Capacity(size),
-			Allocatable: cloudinit.Allocatable(size.CPU, size.Memory, size.Disk),
+			Allocatable: n.kubelet.Allocatable(size),
 			Addresses: []corev1.NodeAddress{
 				{Type: corev1.NodeInternalIP, Address: n.spec.Address.String()},
 				{Type: corev1.NodeHostName, Address: n.name()},

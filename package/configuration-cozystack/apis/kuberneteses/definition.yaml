@@ -36,8 +36,9 @@ spec:
     referenceable: true
     schema:
       openAPIV3Schema:
-        description: 'A KubernetesCluster is a team''s own cluster: its control plane,
-          workers and addons.'
+        description: |-
+          A Kubernetes is a cluster in the words of Cozystack. Beside its own fields, it
+          has all those of a KubernetesCluster.
         properties:
           apiVersion:
             description: |-
@@ -57,8 +58,8 @@ spec:
           metadata:
             type: object
           spec:
-            description: KubernetesClusterSpec is what a team asks for. An empty one
-              is a valid cluster.
+            description: KubernetesSpec is what a team asks for. An empty one is a
+              valid cluster.
             properties:
               addons:
                 default: {}
@@ -136,6 +137,25 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                     type: object
+                  hami:
+                    description: HAMi is accepted while it is off.
+                    properties:
+                      enabled:
+                        default: false
+                        description: Enabled installs the addon.
+                        type: boolean
+                      valuesOverride:
+                        description: |-
+                          ValuesOverride merges over Skerry's values as Helm merges. It may be
+                          nested under the chart's name.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'HAMi is not offered: set enabled to false, and share
+                        GPUs with an MLInfrastructure''s timeSlicing or mig, or add
+                        its chart under spec.applications'
+                      rule: '!self.enabled'
                   ingressNginx:
                     description: IngressNginx serves Ingresses on the nodes in the
                       ingress-nginx role.
@@ -205,6 +225,25 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                     type: object
+                  ouroboros:
+                    description: Ouroboros is accepted while it is off.
+                    properties:
+                      enabled:
+                        default: false
+                        description: Enabled installs the addon.
+                        type: boolean
+                      valuesOverride:
+                        description: |-
+                          ValuesOverride merges over Skerry's values as Helm merges. It may be
+                          nested under the chart's name.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'ouroboros is not offered: set enabled to false, and
+                        add its chart under spec.applications if the ingress uses
+                        the PROXY protocol'
+                      rule: '!self.enabled'
                   sharedStorage:
                     description: SharedStorage adds the storage class shared, whose
                       volumes are ReadWriteMany.
@@ -391,50 +430,82 @@ spec:
                       resourcesPreset: large
                     description: APIServer sizes kube-apiserver.
                     properties:
+                      extraArgs:
+                        description: ExtraArgs must be empty.
+                        items:
+                          maxLength: 4096
+                          type: string
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      extraVolumeMounts:
+                        description: ExtraVolumeMounts must be empty.
+                        items:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      extraVolumes:
+                        description: ExtraVolumes must be empty.
+                        items:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
                       resources:
                         description: Resources override the preset's CPU or memory,
                           each on its own.
                         properties:
                           cpu:
-                            allOf:
-                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                            - pattern: ^[0.]{0,9}[1-9][0-9.]{0,18}[a-zA-Z]{0,2}$
-                            anyOf:
-                            - type: integer
-                            - type: string
                             description: CPU is a number of cores, such as 2 or 500m.
+                            pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
                             x-kubernetes-int-or-string: true
-                            x-kubernetes-validations:
-                            - message: must be above zero, such as 2 or 500m
-                              rule: 'type(self) in [int] ? self > 0 : self >= ''1''
-                                || self.startsWith(''0.'')'
+                          limits:
+                            description: Limits stand in for cpu and memory.
+                            properties:
+                              cpu:
+                                description: CPU is a number of cores, such as 2 or
+                                  500m.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                x-kubernetes-int-or-string: true
+                              memory:
+                                description: Memory is a quantity, such as 4Gi.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                x-kubernetes-int-or-string: true
+                            type: object
                           memory:
-                            allOf:
-                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                            - pattern: ^[0.]{0,9}[1-9][0-9.]{0,18}[a-zA-Z]{0,2}$
-                            anyOf:
-                            - type: integer
-                            - type: string
                             description: Memory is a quantity, such as 4Gi.
+                            pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
                             x-kubernetes-int-or-string: true
-                            x-kubernetes-validations:
-                            - message: must be above zero, such as 4Gi
-                              rule: 'type(self) in [int] ? self > 0 : self >= ''1''
-                                || self.startsWith(''0.'')'
+                          requests:
+                            description: Requests stand in for cpu and memory where
+                              there is no limit.
+                            properties:
+                              cpu:
+                                description: CPU is a number of cores, such as 2 or
+                                  500m.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                x-kubernetes-int-or-string: true
+                              memory:
+                                description: Memory is a quantity, such as 4Gi.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                x-kubernetes-int-or-string: true
+                            type: object
                         type: object
                       resourcesPreset:
                         description: |-
-                          ResourcesPreset is a named size: nano 250m/128Mi, micro 500m/256Mi, small
-                          1/512Mi, medium 1/1Gi, large 2/2Gi, xlarge 4/4Gi or 2xlarge 8/8Gi.
-                        enum:
-                        - nano
-                        - micro
-                        - small
-                        - medium
-                        - large
-                        - xlarge
-                        - 2xlarge
+                          ResourcesPreset is a series and a size, such as c1.medium, or one of Skerry's presets.
+                          The series t1, c1, s1, u1 and m1 have 0.5, 1, 2, 4 and 8Gi for each CPU. The sizes nano,
+                          micro, small, medium, large, xlarge, 2xlarge and 4xlarge double from 250m to 32 CPUs.
+                        maxLength: 16
                         type: string
+                        x-kubernetes-validations:
+                        - message: must be a series (t1, c1, s1, u1, m1) and a size
+                            (nano, micro, small, medium, large, xlarge, 2xlarge, 4xlarge),
+                            such as c1.medium
+                          rule: self.matches('^(|none|[tcsum]1[.]4xlarge|([tcsum]1[.])?(nano|micro|small|medium|large|xlarge|2xlarge))$')
                     type: object
                   audit:
                     description: Audit has the API server log requests on the host,
@@ -460,45 +531,53 @@ spec:
                           each on its own.
                         properties:
                           cpu:
-                            allOf:
-                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                            - pattern: ^[0.]{0,9}[1-9][0-9.]{0,18}[a-zA-Z]{0,2}$
-                            anyOf:
-                            - type: integer
-                            - type: string
                             description: CPU is a number of cores, such as 2 or 500m.
+                            pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
                             x-kubernetes-int-or-string: true
-                            x-kubernetes-validations:
-                            - message: must be above zero, such as 2 or 500m
-                              rule: 'type(self) in [int] ? self > 0 : self >= ''1''
-                                || self.startsWith(''0.'')'
+                          limits:
+                            description: Limits stand in for cpu and memory.
+                            properties:
+                              cpu:
+                                description: CPU is a number of cores, such as 2 or
+                                  500m.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                x-kubernetes-int-or-string: true
+                              memory:
+                                description: Memory is a quantity, such as 4Gi.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                x-kubernetes-int-or-string: true
+                            type: object
                           memory:
-                            allOf:
-                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                            - pattern: ^[0.]{0,9}[1-9][0-9.]{0,18}[a-zA-Z]{0,2}$
-                            anyOf:
-                            - type: integer
-                            - type: string
                             description: Memory is a quantity, such as 4Gi.
+                            pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
                             x-kubernetes-int-or-string: true
-                            x-kubernetes-validations:
-                            - message: must be above zero, such as 4Gi
-                              rule: 'type(self) in [int] ? self > 0 : self >= ''1''
-                                || self.startsWith(''0.'')'
+                          requests:
+                            description: Requests stand in for cpu and memory where
+                              there is no limit.
+                            properties:
+                              cpu:
+                                description: CPU is a number of cores, such as 2 or
+                                  500m.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                x-kubernetes-int-or-string: true
+                              memory:
+                                description: Memory is a quantity, such as 4Gi.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                x-kubernetes-int-or-string: true
+                            type: object
                         type: object
                       resourcesPreset:
                         description: |-
-                          ResourcesPreset is a named size: nano 250m/128Mi, micro 500m/256Mi, small
-                          1/512Mi, medium 1/1Gi, large 2/2Gi, xlarge 4/4Gi or 2xlarge 8/8Gi.
-                        enum:
-                        - nano
-                        - micro
-                        - small
-                        - medium
-                        - large
-                        - xlarge
-                        - 2xlarge
+                          ResourcesPreset is a series and a size, such as c1.medium, or one of Skerry's presets.
+                          The series t1, c1, s1, u1 and m1 have 0.5, 1, 2, 4 and 8Gi for each CPU. The sizes nano,
+                          micro, small, medium, large, xlarge, 2xlarge and 4xlarge double from 250m to 32 CPUs.
+                        maxLength: 16
                         type: string
+                        x-kubernetes-validations:
+                        - message: must be a series (t1, c1, s1, u1, m1) and a size
+                            (nano, micro, small, medium, large, xlarge, 2xlarge, 4xlarge),
+                            such as c1.medium
+                          rule: self.matches('^(|none|[tcsum]1[.]4xlarge|([tcsum]1[.])?(nano|micro|small|medium|large|xlarge|2xlarge))$')
                     type: object
                   encryptSecrets:
                     description: |-
@@ -519,46 +598,54 @@ spec:
                               each on its own.
                             properties:
                               cpu:
-                                allOf:
-                                - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                - pattern: ^[0.]{0,9}[1-9][0-9.]{0,18}[a-zA-Z]{0,2}$
-                                anyOf:
-                                - type: integer
-                                - type: string
                                 description: CPU is a number of cores, such as 2 or
                                   500m.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
                                 x-kubernetes-int-or-string: true
-                                x-kubernetes-validations:
-                                - message: must be above zero, such as 2 or 500m
-                                  rule: 'type(self) in [int] ? self > 0 : self >=
-                                    ''1'' || self.startsWith(''0.'')'
+                              limits:
+                                description: Limits stand in for cpu and memory.
+                                properties:
+                                  cpu:
+                                    description: CPU is a number of cores, such as
+                                      2 or 500m.
+                                    pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  memory:
+                                    description: Memory is a quantity, such as 4Gi.
+                                    pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                    x-kubernetes-int-or-string: true
+                                type: object
                               memory:
-                                allOf:
-                                - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                - pattern: ^[0.]{0,9}[1-9][0-9.]{0,18}[a-zA-Z]{0,2}$
-                                anyOf:
-                                - type: integer
-                                - type: string
                                 description: Memory is a quantity, such as 4Gi.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
                                 x-kubernetes-int-or-string: true
-                                x-kubernetes-validations:
-                                - message: must be above zero, such as 4Gi
-                                  rule: 'type(self) in [int] ? self > 0 : self >=
-                                    ''1'' || self.startsWith(''0.'')'
+                              requests:
+                                description: Requests stand in for cpu and memory
+                                  where there is no limit.
+                                properties:
+                                  cpu:
+                                    description: CPU is a number of cores, such as
+                                      2 or 500m.
+                                    pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  memory:
+                                    description: Memory is a quantity, such as 4Gi.
+                                    pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                    x-kubernetes-int-or-string: true
+                                type: object
                             type: object
                           resourcesPreset:
                             description: |-
-                              ResourcesPreset is a named size: nano 250m/128Mi, micro 500m/256Mi, small
-                              1/512Mi, medium 1/1Gi, large 2/2Gi, xlarge 4/4Gi or 2xlarge 8/8Gi.
-                            enum:
-                            - nano
-                            - micro
-                            - small
-                            - medium
-                            - large
-                            - xlarge
-                            - 2xlarge
+                              ResourcesPreset is a series and a size, such as c1.medium, or one of Skerry's presets.
+                              The series t1, c1, s1, u1 and m1 have 0.5, 1, 2, 4 and 8Gi for each CPU. The sizes nano,
+                              micro, small, medium, large, xlarge, 2xlarge and 4xlarge double from 250m to 32 CPUs.
+                            maxLength: 16
                             type: string
+                            x-kubernetes-validations:
+                            - message: must be a series (t1, c1, s1, u1, m1) and a
+                                size (nano, micro, small, medium, large, xlarge, 2xlarge,
+                                4xlarge), such as c1.medium
+                              rule: self.matches('^(|none|[tcsum]1[.]4xlarge|([tcsum]1[.])?(nano|micro|small|medium|large|xlarge|2xlarge))$')
                         type: object
                     type: object
                   oidc:
@@ -621,8 +708,11 @@ spec:
                     description: Replicas is the number of API pods, not of etcd members.
                     format: int32
                     maximum: 16
-                    minimum: 1
                     type: integer
+                    x-kubernetes-validations:
+                    - message: 'must be 1 or more: to stop the cluster, set spec.hibernation.enabled
+                        to true'
+                      rule: self >= 1
                   scheduler:
                     default:
                       resourcesPreset: micro
@@ -633,45 +723,53 @@ spec:
                           each on its own.
                         properties:
                           cpu:
-                            allOf:
-                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                            - pattern: ^[0.]{0,9}[1-9][0-9.]{0,18}[a-zA-Z]{0,2}$
-                            anyOf:
-                            - type: integer
-                            - type: string
                             description: CPU is a number of cores, such as 2 or 500m.
+                            pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
                             x-kubernetes-int-or-string: true
-                            x-kubernetes-validations:
-                            - message: must be above zero, such as 2 or 500m
-                              rule: 'type(self) in [int] ? self > 0 : self >= ''1''
-                                || self.startsWith(''0.'')'
+                          limits:
+                            description: Limits stand in for cpu and memory.
+                            properties:
+                              cpu:
+                                description: CPU is a number of cores, such as 2 or
+                                  500m.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                x-kubernetes-int-or-string: true
+                              memory:
+                                description: Memory is a quantity, such as 4Gi.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                x-kubernetes-int-or-string: true
+                            type: object
                           memory:
-                            allOf:
-                            - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                            - pattern: ^[0.]{0,9}[1-9][0-9.]{0,18}[a-zA-Z]{0,2}$
-                            anyOf:
-                            - type: integer
-                            - type: string
                             description: Memory is a quantity, such as 4Gi.
+                            pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
                             x-kubernetes-int-or-string: true
-                            x-kubernetes-validations:
-                            - message: must be above zero, such as 4Gi
-                              rule: 'type(self) in [int] ? self > 0 : self >= ''1''
-                                || self.startsWith(''0.'')'
+                          requests:
+                            description: Requests stand in for cpu and memory where
+                              there is no limit.
+                            properties:
+                              cpu:
+                                description: CPU is a number of cores, such as 2 or
+                                  500m.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                x-kubernetes-int-or-string: true
+                              memory:
+                                description: Memory is a quantity, such as 4Gi.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                x-kubernetes-int-or-string: true
+                            type: object
                         type: object
                       resourcesPreset:
                         description: |-
-                          ResourcesPreset is a named size: nano 250m/128Mi, micro 500m/256Mi, small
-                          1/512Mi, medium 1/1Gi, large 2/2Gi, xlarge 4/4Gi or 2xlarge 8/8Gi.
-                        enum:
-                        - nano
-                        - micro
-                        - small
-                        - medium
-                        - large
-                        - xlarge
-                        - 2xlarge
+                          ResourcesPreset is a series and a size, such as c1.medium, or one of Skerry's presets.
+                          The series t1, c1, s1, u1 and m1 have 0.5, 1, 2, 4 and 8Gi for each CPU. The sizes nano,
+                          micro, small, medium, large, xlarge, 2xlarge and 4xlarge double from 250m to 32 CPUs.
+                        maxLength: 16
                         type: string
+                        x-kubernetes-validations:
+                        - message: must be a series (t1, c1, s1, u1, m1) and a size
+                            (nano, micro, small, medium, large, xlarge, 2xlarge, 4xlarge),
+                            such as c1.medium
+                          rule: self.matches('^(|none|[tcsum]1[.]4xlarge|([tcsum]1[.])?(nano|micro|small|medium|large|xlarge|2xlarge))$')
                     type: object
                 type: object
               deletionProtection:
@@ -725,6 +823,264 @@ spec:
                 - message: must be a lower-case host name with no scheme, port or
                     wildcard, such as k8s.example.com
                   rule: self == '' || self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$')
+              images:
+                description: Images are those of Cozystack's helpers, which Skerry
+                  does not run.
+                properties:
+                  kubectl:
+                    description: Kubectl is not carried over.
+                    maxLength: 512
+                    type: string
+                  talosCsrSigner:
+                    description: TalosCSRSigner is not carried over.
+                    maxLength: 512
+                    type: string
+                  waitForKubeconfig:
+                    description: WaitForKubeconfig is not carried over.
+                    maxLength: 512
+                    type: string
+                type: object
+              kamajiControlPlane:
+                description: KamajiControlPlane sizes the components that controlPlane
+                  leaves at their defaults. It is Cozystack 0.30's spelling.
+                properties:
+                  addons:
+                    description: Addons holds the tunnel.
+                    properties:
+                      konnectivity:
+                        description: Konnectivity is the tunnel from the API to the
+                          workers.
+                        properties:
+                          server:
+                            description: Server sizes the tunnel's server.
+                            properties:
+                              resources:
+                                description: Resources override the preset's CPU or
+                                  memory, each on its own.
+                                properties:
+                                  cpu:
+                                    description: CPU is a number of cores, such as
+                                      2 or 500m.
+                                    pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  limits:
+                                    description: Limits stand in for cpu and memory.
+                                    properties:
+                                      cpu:
+                                        description: CPU is a number of cores, such
+                                          as 2 or 500m.
+                                        pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                        x-kubernetes-int-or-string: true
+                                      memory:
+                                        description: Memory is a quantity, such as
+                                          4Gi.
+                                        pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                        x-kubernetes-int-or-string: true
+                                    type: object
+                                  memory:
+                                    description: Memory is a quantity, such as 4Gi.
+                                    pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  requests:
+                                    description: Requests stand in for cpu and memory
+                                      where there is no limit.
+                                    properties:
+                                      cpu:
+                                        description: CPU is a number of cores, such
+                                          as 2 or 500m.
+                                        pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                        x-kubernetes-int-or-string: true
+                                      memory:
+                                        description: Memory is a quantity, such as
+                                          4Gi.
+                                        pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                        x-kubernetes-int-or-string: true
+                                    type: object
+                                type: object
+                              resourcesPreset:
+                                description: |-
+                                  ResourcesPreset is a series and a size, such as c1.medium, or one of Skerry's presets.
+                                  The series t1, c1, s1, u1 and m1 have 0.5, 1, 2, 4 and 8Gi for each CPU. The sizes nano,
+                                  micro, small, medium, large, xlarge, 2xlarge and 4xlarge double from 250m to 32 CPUs.
+                                maxLength: 16
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be a series (t1, c1, s1, u1, m1) and
+                                    a size (nano, micro, small, medium, large, xlarge,
+                                    2xlarge, 4xlarge), such as c1.medium
+                                  rule: self.matches('^(|none|[tcsum]1[.]4xlarge|([tcsum]1[.])?(nano|micro|small|medium|large|xlarge|2xlarge))$')
+                            type: object
+                        type: object
+                    type: object
+                  apiServer:
+                    description: APIServer sizes kube-apiserver.
+                    properties:
+                      resources:
+                        description: Resources override the preset's CPU or memory,
+                          each on its own.
+                        properties:
+                          cpu:
+                            description: CPU is a number of cores, such as 2 or 500m.
+                            pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                            x-kubernetes-int-or-string: true
+                          limits:
+                            description: Limits stand in for cpu and memory.
+                            properties:
+                              cpu:
+                                description: CPU is a number of cores, such as 2 or
+                                  500m.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                x-kubernetes-int-or-string: true
+                              memory:
+                                description: Memory is a quantity, such as 4Gi.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                x-kubernetes-int-or-string: true
+                            type: object
+                          memory:
+                            description: Memory is a quantity, such as 4Gi.
+                            pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                            x-kubernetes-int-or-string: true
+                          requests:
+                            description: Requests stand in for cpu and memory where
+                              there is no limit.
+                            properties:
+                              cpu:
+                                description: CPU is a number of cores, such as 2 or
+                                  500m.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                x-kubernetes-int-or-string: true
+                              memory:
+                                description: Memory is a quantity, such as 4Gi.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                x-kubernetes-int-or-string: true
+                            type: object
+                        type: object
+                      resourcesPreset:
+                        description: |-
+                          ResourcesPreset is a series and a size, such as c1.medium, or one of Skerry's presets.
+                          The series t1, c1, s1, u1 and m1 have 0.5, 1, 2, 4 and 8Gi for each CPU. The sizes nano,
+                          micro, small, medium, large, xlarge, 2xlarge and 4xlarge double from 250m to 32 CPUs.
+                        maxLength: 16
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a series (t1, c1, s1, u1, m1) and a size
+                            (nano, micro, small, medium, large, xlarge, 2xlarge, 4xlarge),
+                            such as c1.medium
+                          rule: self.matches('^(|none|[tcsum]1[.]4xlarge|([tcsum]1[.])?(nano|micro|small|medium|large|xlarge|2xlarge))$')
+                    type: object
+                  controllerManager:
+                    description: ControllerManager sizes kube-controller-manager.
+                    properties:
+                      resources:
+                        description: Resources override the preset's CPU or memory,
+                          each on its own.
+                        properties:
+                          cpu:
+                            description: CPU is a number of cores, such as 2 or 500m.
+                            pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                            x-kubernetes-int-or-string: true
+                          limits:
+                            description: Limits stand in for cpu and memory.
+                            properties:
+                              cpu:
+                                description: CPU is a number of cores, such as 2 or
+                                  500m.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                x-kubernetes-int-or-string: true
+                              memory:
+                                description: Memory is a quantity, such as 4Gi.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                x-kubernetes-int-or-string: true
+                            type: object
+                          memory:
+                            description: Memory is a quantity, such as 4Gi.
+                            pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                            x-kubernetes-int-or-string: true
+                          requests:
+                            description: Requests stand in for cpu and memory where
+                              there is no limit.
+                            properties:
+                              cpu:
+                                description: CPU is a number of cores, such as 2 or
+                                  500m.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                x-kubernetes-int-or-string: true
+                              memory:
+                                description: Memory is a quantity, such as 4Gi.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                x-kubernetes-int-or-string: true
+                            type: object
+                        type: object
+                      resourcesPreset:
+                        description: |-
+                          ResourcesPreset is a series and a size, such as c1.medium, or one of Skerry's presets.
+                          The series t1, c1, s1, u1 and m1 have 0.5, 1, 2, 4 and 8Gi for each CPU. The sizes nano,
+                          micro, small, medium, large, xlarge, 2xlarge and 4xlarge double from 250m to 32 CPUs.
+                        maxLength: 16
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a series (t1, c1, s1, u1, m1) and a size
+                            (nano, micro, small, medium, large, xlarge, 2xlarge, 4xlarge),
+                            such as c1.medium
+                          rule: self.matches('^(|none|[tcsum]1[.]4xlarge|([tcsum]1[.])?(nano|micro|small|medium|large|xlarge|2xlarge))$')
+                    type: object
+                  scheduler:
+                    description: Scheduler sizes kube-scheduler.
+                    properties:
+                      resources:
+                        description: Resources override the preset's CPU or memory,
+                          each on its own.
+                        properties:
+                          cpu:
+                            description: CPU is a number of cores, such as 2 or 500m.
+                            pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                            x-kubernetes-int-or-string: true
+                          limits:
+                            description: Limits stand in for cpu and memory.
+                            properties:
+                              cpu:
+                                description: CPU is a number of cores, such as 2 or
+                                  500m.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                x-kubernetes-int-or-string: true
+                              memory:
+                                description: Memory is a quantity, such as 4Gi.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                x-kubernetes-int-or-string: true
+                            type: object
+                          memory:
+                            description: Memory is a quantity, such as 4Gi.
+                            pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                            x-kubernetes-int-or-string: true
+                          requests:
+                            description: Requests stand in for cpu and memory where
+                              there is no limit.
+                            properties:
+                              cpu:
+                                description: CPU is a number of cores, such as 2 or
+                                  500m.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                x-kubernetes-int-or-string: true
+                              memory:
+                                description: Memory is a quantity, such as 4Gi.
+                                pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                                x-kubernetes-int-or-string: true
+                            type: object
+                        type: object
+                      resourcesPreset:
+                        description: |-
+                          ResourcesPreset is a series and a size, such as c1.medium, or one of Skerry's presets.
+                          The series t1, c1, s1, u1 and m1 have 0.5, 1, 2, 4 and 8Gi for each CPU. The sizes nano,
+                          micro, small, medium, large, xlarge, 2xlarge and 4xlarge double from 250m to 32 CPUs.
+                        maxLength: 16
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a series (t1, c1, s1, u1, m1) and a size
+                            (nano, micro, small, medium, large, xlarge, 2xlarge, 4xlarge),
+                            such as c1.medium
+                          rule: self.matches('^(|none|[tcsum]1[.]4xlarge|([tcsum]1[.])?(nano|micro|small|medium|large|xlarge|2xlarge))$')
+                    type: object
+                type: object
               maintenance:
                 description: Maintenance says when nodes may be replaced for a change.
                 properties:
@@ -771,6 +1127,11 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              maxNodeProvisionTime:
+                description: MaxNodeProvisionTime is how long a new VM has to join,
+                  unless its nodeStartupTimeout is shorter.
+                maxLength: 32
+                type: string
               nodeGroups:
                 additionalProperties:
                   description: A NodeGroup is what a team chooses about a set of identical
@@ -781,20 +1142,17 @@ spec:
                         the node joins.
                       maxLength: 32768
                       type: string
-                    ephemeralStorage:
-                      allOf:
-                      - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                      - pattern: ^[0.]{0,9}[1-9][0-9.]{0,18}[a-zA-Z]{0,2}$
-                      anyOf:
-                      - type: integer
-                      - type: string
-                      default: 20Gi
-                      description: EphemeralStorage is the size of the disk behind
-                        kubelet and containerd.
+                    diskSize:
+                      description: DiskSize is the size of the disk behind kubelet
+                        and containerd. The default is ephemeralStorage.
+                      pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
                       x-kubernetes-int-or-string: true
-                      x-kubernetes-validations:
-                      - message: must be above zero, such as 20Gi
-                        rule: 'type(self) in [int] ? self > 0 : self >= ''1'' || self.startsWith(''0.'')'
+                    ephemeralStorage:
+                      default: 20Gi
+                      description: EphemeralStorage is the name that diskSize had
+                        before Cozystack 1.4.
+                      pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                      x-kubernetes-int-or-string: true
                     gpuBorrowing:
                       description: |-
                         GPUBorrowing is Allowed, the default, or Never. With Never, the group's
@@ -832,12 +1190,53 @@ spec:
                       description: InstanceType is a size from the Catalog.
                       maxLength: 63
                       type: string
+                    kubelet:
+                      description: Kubelet says what each node keeps from its pods.
+                      properties:
+                        evictionHardMemory:
+                          description: EvictionHardMemory is the free memory, such
+                            as 200Mi, below which pods are evicted at once. The default
+                            is 7%.
+                          maxLength: 32
+                          type: string
+                        evictionSoftMemory:
+                          description: EvictionSoftMemory is the free memory below
+                            which pods are evicted after 90 seconds. The default is
+                            10%.
+                          maxLength: 32
+                          type: string
+                        kubeReservedCpu:
+                          description: KubeReservedCPU is kept for the kubelet and
+                            containerd. It has systemReservedCpu's default.
+                          pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                          x-kubernetes-int-or-string: true
+                        kubeReservedMemory:
+                          description: KubeReservedMemory is kept for the kubelet
+                            and containerd. It has systemReservedMemory's default.
+                          pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                          x-kubernetes-int-or-string: true
+                        systemReservedCpu:
+                          description: SystemReservedCPU is kept for the operating
+                            system. The default is 5% of the node, within 50m to 500m.
+                          pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                          x-kubernetes-int-or-string: true
+                        systemReservedMemory:
+                          description: SystemReservedMemory is kept for the operating
+                            system. The default is 5% of the node, within 256Mi to
+                            1Gi.
+                          pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                          x-kubernetes-int-or-string: true
+                      type: object
                     labels:
                       additionalProperties:
                         type: string
                       description: Labels are set on the nodes, in place.
                       maxProperties: 64
                       type: object
+                    logSerialConsole:
+                      description: LogSerialConsole may have either value. Skerry
+                        always logs the console, which says why a node does not join.
+                      type: boolean
                     maxReplicas:
                       default: 10
                       description: MaxReplicas is the most nodes that the autoscaler
@@ -846,6 +1245,11 @@ spec:
                       maximum: 1000
                       minimum: 0
                       type: integer
+                    maxUnhealthy:
+                      description: MaxUnhealthy overrides nodeHealthCheck's.
+                      maxLength: 4
+                      pattern: ^([0-9]{1,4}|[0-9]{1,3}%)?$
+                      type: string
                     minReplicas:
                       default: 0
                       description: MinReplicas is the fewest nodes. At 0 an idle group
@@ -854,6 +1258,20 @@ spec:
                       maximum: 1000
                       minimum: 0
                       type: integer
+                    nodeStartupTimeout:
+                      description: NodeStartupTimeout overrides nodeHealthCheck's.
+                      maxLength: 32
+                      type: string
+                    podCpuLimit:
+                      description: PodCPULimit is the CPU limit of each VM's pod on
+                        the host.
+                      pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                      x-kubernetes-int-or-string: true
+                    podCpuRequest:
+                      description: PodCPURequest is the CPU request of each VM's pod
+                        on the host. It is at least a tenth of the node's CPU.
+                      pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
+                      x-kubernetes-int-or-string: true
                     priority:
                       description: |-
                         Priority orders a team's groups with GPUs. Lower ones are reclaimed first
@@ -866,31 +1284,13 @@ spec:
                         each on its own.
                       properties:
                         cpu:
-                          allOf:
-                          - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                          - pattern: ^[0.]{0,9}[1-9][0-9.]{0,18}[a-zA-Z]{0,2}$
-                          anyOf:
-                          - type: integer
-                          - type: string
                           description: CPU is a number of cores, such as 2 or 500m.
+                          pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
                           x-kubernetes-int-or-string: true
-                          x-kubernetes-validations:
-                          - message: must be above zero, such as 2 or 500m
-                            rule: 'type(self) in [int] ? self > 0 : self >= ''1''
-                              || self.startsWith(''0.'')'
                         memory:
-                          allOf:
-                          - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                          - pattern: ^[0.]{0,9}[1-9][0-9.]{0,18}[a-zA-Z]{0,2}$
-                          anyOf:
-                          - type: integer
-                          - type: string
                           description: Memory is a quantity, such as 4Gi.
+                          pattern: ^([0-9.]{1,28}[a-zA-Z]{0,2})?$
                           x-kubernetes-int-or-string: true
-                          x-kubernetes-validations:
-                          - message: must be above zero, such as 4Gi
-                            rule: 'type(self) in [int] ? self > 0 : self >= ''1''
-                              || self.startsWith(''0.'')'
                       type: object
                     roles:
                       description: Roles each become the node label node-role.kubernetes.io/<role>.
@@ -959,6 +1359,11 @@ spec:
                       x-kubernetes-validations:
                       - message: must be a duration, such as 10m or 1h30m
                         rule: self.matches('^([0-9]{1,5}(ms|s|m|h))+$')
+                    storageClass:
+                      description: 'StorageClass is not carried over: a node''s disk
+                        is on its host''s own storage.'
+                      maxLength: 253
+                      type: string
                     taints:
                       description: Taints are set on the nodes, in place.
                       items:
@@ -999,13 +1404,70 @@ spec:
                     minReplicas: 0
                     roles:
                     - ingress-nginx
-                description: NodeGroups are the workers, by group name.
+                description: NodeGroups are the workers, by group name. Without any,
+                  there is the group md0.
                 maxProperties: 64
                 type: object
                 x-kubernetes-validations:
                 - message: a group's name must be up to 63 lower-case letters, digits
                     and dashes, such as gpu-workers
                   rule: self.all(name, name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$'))
+              nodeHealthCheck:
+                description: NodeHealthCheck says when the failed nodes of every group
+                  are replaced.
+                properties:
+                  maxUnhealthy:
+                    description: |-
+                      MaxUnhealthy pauses a group's repair while more of its nodes than this have failed. At the
+                      default, 50%, one or two failed nodes are always repaired.
+                    maxLength: 4
+                    pattern: ^([0-9]{1,4}|[0-9]{1,3}%)?$
+                    type: string
+                  nodeStartupTimeout:
+                    description: NodeStartupTimeout is how long a placed VM has to
+                      join.
+                    maxLength: 32
+                    type: string
+                  readyFalseTimeout:
+                    description: ReadyFalseTimeout is how long a node that has joined
+                      has to become Ready.
+                    maxLength: 32
+                    type: string
+                  readyUnknownTimeout:
+                    description: ReadyUnknownTimeout is how long a node that has been
+                      Ready may stop working.
+                    maxLength: 32
+                    type: string
+                type: object
+              oidc:
+                description: OIDC is accepted while it is off. Use controlPlane.oidc.
+                properties:
+                  customConfig:
+                    description: CustomConfig is not read while the mode is None.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  mode:
+                    description: Mode must be None.
+                    enum:
+                    - None
+                    - System
+                    - CustomConfig
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'only None is supported: write spec.controlPlane.oidc
+                        instead, with the provider''s issuerURL and clientID, and
+                        give roles to its groups in place of users'
+                      rule: self == 'None'
+                  users:
+                    description: Users are not read while the mode is None.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: atomic
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
               placement:
                 description: Placement chooses among several hosts. It is read only
                   at creation.
@@ -1046,13 +1508,50 @@ spec:
               storageClass:
                 default: replicated
                 description: StorageClass is the host class behind the tenant's persistent
-                  volumes.
+                  volumes. Empty means replicated.
                 maxLength: 253
                 type: string
                 x-kubernetes-validations:
                 - message: must be the name of a StorageClass on the host, such as
                     replicated
-                  rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                  rule: self == '' || self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+              talos:
+                description: Talos is Cozystack's node image. Nodes boot the Catalog's
+                  instead.
+                properties:
+                  imageFactoryURL:
+                    description: ImageFactoryURL is not carried over.
+                    maxLength: 1024
+                    type: string
+                  installerRepository:
+                    description: InstallerRepository is not carried over.
+                    maxLength: 1024
+                    type: string
+                  registryMirrors:
+                    additionalProperties:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: RegistryMirrors must be empty.
+                    maxProperties: 64
+                    type: object
+                  schematicID:
+                    description: SchematicID must be Cozystack's default, which adds
+                      nothing to the image.
+                    maxLength: 128
+                    type: string
+                  version:
+                    description: Version is not carried over.
+                    maxLength: 64
+                    type: string
+                type: object
+              useCustomSecretForPatchContainerd:
+                description: UseCustomSecretForPatchContainerd is accepted while it
+                  is false.
+                type: boolean
+                x-kubernetes-validations:
+                - message: 'is not supported: remove it, and write containerd''s files
+                    with write_files in each node group''s cloudInit'
+                  rule: '!self'
               version:
                 description: |-
                   Version is the Kubernetes minor, such as v1.34. Left out, it is the

@@ -31,9 +31,7 @@ spec:
     referenceable: true
     schema:
       openAPIV3Schema:
-        description: |-
-          An MLCluster is notebooks, pipelines, experiment tracking, Ray and model
-          serving in one cluster, wired together.
+        description: An MLCluster is the ML stack in the words of Nova.
         properties:
           apiVersion:
             description: |-
@@ -53,7 +51,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: MLClusterSpec is what a team asks for.
+            description: MLClusterSpec is what an admin asks for.
             properties:
               airFlow:
                 description: Airflow runs pipelines. It needs a database.

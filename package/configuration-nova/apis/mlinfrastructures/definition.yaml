@@ -31,8 +31,7 @@ spec:
     referenceable: true
     schema:
       openAPIV3Schema:
-        description: An MLInfrastructure runs NVIDIA's GPU Operator in a cluster,
-          and divides its GPUs.
+        description: An MLInfrastructure is the GPU Operator in the words of Nova.
         properties:
           apiVersion:
             description: |-
@@ -52,7 +51,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: MLInfrastructureSpec is what a team asks for.
+            description: MLInfrastructureSpec is what an admin asks for.
             properties:
               clusterRef:
                 description: |-
