@@ -4,9 +4,12 @@ kind: Kubernetes
 metadata:
   name: migrated
 spec:
+  controlPlane:
+    apiServer: {resourcesPreset: c1.medium}
   nodeGroups:
     md0:
       minReplicas: 1
+      diskSize: 40Gi
       roles: [ingress-nginx]
   addons:
     ingressNginx:

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	cozy "github.com/skerry-dev/skerry/apis/cozystack/v1alpha1"
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
 	"github.com/skerry-dev/skerry/functions/cluster/cozystack"
@@ -129,6 +130,9 @@ func (c *cluster) children() (children []compose.Child, warnings []infra.Warning
 	}, &c.Catalog.CatalogSpec)
 	for _, release := range plan.Releases {
 		release.Params.ControlPlaneLink = link
+		if c.Kind.Group == cozy.Group {
+			refusals = append(refusals, cozystack.AddChartDefaults(&release, c.spec.Addons, c.Observed(KeyAddon+release.Name)))
+		}
 		children = append(children, c.Stage(c.Managed(KeyAddon+release.Name, "Addon", c.Owner.Addon(release.Name), release.Params), release.Chart))
 	}
 	return children, slices.Concat(plan.Warnings, c.warnings(controlPlane), c.converted.Notes), errors.Join(append(refusals, err)...)

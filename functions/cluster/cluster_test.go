@@ -66,7 +66,8 @@ func TestSpecReachesTheChildren(t *testing.T) {
 		},
 		"Cozystack's Secret": {
 			composite: "{apiVersion: apps.cozystack.io/v1alpha1, kind: Kubernetes}", child: controlPlane, path: "kubeconfigSecrets",
-			want: "[{name: shop-kubeconfig, key: kubeconfig}, {name: shop-admin-kubeconfig, key: super-admin.conf}]",
+			want: `[{name: shop-kubeconfig, key: kubeconfig}, {name: shop-admin-kubeconfig, key: super-admin.conf, optional: true},
+  {name: kubernetes-shop-admin-kubeconfig, key: admin.conf, secondKey: super-admin.conf, optional: true}]`,
 		},
 		"a GPU model": {
 			composite: "spec: {nodeGroups: {web: {gpus: [{name: " + gpuModel + "}, {name: " + gpuModel + "}]}}}",

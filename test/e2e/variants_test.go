@@ -6,12 +6,17 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 
 const oneNode = "nodeGroups: {md0: {minReplicas: 1, maxReplicas: 1}}"
+
+const cozystackNode = `controlPlane: {scheduler: {resourcesPreset: t1.small}}, nodeHealthCheck: {nodeStartupTimeout: 20m},
+  nodeGroups: {md0: {minReplicas: 1, maxReplicas: 1, diskSize: 45Gi, podCpuLimit: 2, podCpuRequest: 100m, kubelet: {kubeReservedCpu: 300m}}}`
 
 func clusterOfKind(apiGroup, kind, name, spec string) string {
 	return fmt.Sprintf("{apiVersion: %s/v1alpha1, kind: %s, metadata: {name: %s}, spec: {%s}}", apiGroup, kind, name, spec)
@@ -24,7 +29,7 @@ func TestOneSpecGivesAClusterInEveryVariant(t *testing.T) {
 	clusters := map[string]*unstructured.Unstructured{
 		"claimed":  ns.Apply(clusterOfKind("skerry.dev", "KubernetesClusterClaim", "claimed", oneNode+", targetNamespace: "+elsewhere.Name)),
 		ns.Name:    ns.Apply(clusterOfKind("skerry.dev", "XKubernetesCluster", ns.Name, oneNode+", targetNamespace: "+ns.Name)),
-		"migrated": ns.Apply(clusterOfKind("apps.cozystack.io", "Kubernetes", "migrated", oneNode)),
+		"migrated": ns.Apply(clusterOfKind("apps.cozystack.io", "Kubernetes", "migrated", cozystackNode)),
 	}
 	for name, cluster := range clusters {
 		ns.WaitReady(cluster)
@@ -38,6 +43,24 @@ func TestOneSpecGivesAClusterInEveryVariant(t *testing.T) {
 	ns.Get("migrated-admin-kubeconfig", &compatible)
 	if string(compatible.Data["super-admin.conf"]) != string(own.Data["kubeconfig"]) {
 		t.Error("the Cozystack kind's two kubeconfigs differ")
+	}
+	ns.Get("kubernetes-migrated-admin-kubeconfig", &compatible)
+	for _, key := range []string{"admin.conf", "super-admin.conf"} {
+		if string(compatible.Data[key]) != string(own.Data["kubeconfig"]) {
+			t.Errorf("Cozystack's Secret lacks the kubeconfig under %s", key)
+		}
+	}
+	var roles rbacv1.RoleList
+	harness.Eventually(t, "the team's Role to name Cozystack's Secret", func() error {
+		if err := harness.Host().List(t.Context(), &roles, client.InNamespace(ns.Name)); err != nil {
+			return err
+		}
+		return holds("the Roles", fmt.Sprint(roles.Items), compatible.Name)
+	})
+	// The system has Cozystack's default of 50m, beside the kubelet's own.
+	node := ns.Tenant("migrated").WaitNodes(t, 1)[0].Status
+	if kept := node.Capacity.Cpu().MilliValue() - node.Allocatable.Cpu().MilliValue(); kept != 350 {
+		t.Errorf("the node keeps %dm from its pods, want 350m", kept)
 	}
 
 	// A namesake of another variant gets its own objects, and not the Secret.

@@ -217,21 +217,27 @@ func (p *plan) decideKubeconfigs(s *snapshot) (err error) {
 		}
 		wanted = append(wanted, s.kubeconfigSecret(target, p.kubeconfig))
 	}
-	if wanted, err = withKinds(wanted); err != nil {
-		return err
-	}
-	p.atHome, err = compare(wanted, s.published)
-	// Another cluster may have taken a name since it was read. An apply that has a
-	// resource version creates what is missing, and conflicts with any other Secret.
-	for _, secret := range p.atHome.apply {
-		secret.SetResourceVersion(neverStored)
-		if i := slices.IndexFunc(s.published, func(o client.Object) bool { return o.GetName() == secret.GetName() }); i >= 0 {
-			secret.SetResourceVersion(s.published[i].GetResourceVersion())
-		}
-		p.requeueAt(s.now.Add(recheck)) // Another cluster's Secret wakes nobody here.
+	if p.atHome, err = publish(wanted, s.published); len(p.atHome.apply) > 0 {
+		p.requeueAt(s.now.Add(recheck)) // Losing a name to another cluster brings no event.
 	}
 	return err
 }
 
-// neverStored is a resource version that no object has: it is that of an empty datastore.
-const neverStored = "1"
+// publish never writes over a Secret that another cluster has made since it was
+// found missing. An apply that has a resource version creates what is missing,
+// and conflicts with any other version.
+func publish(wanted, published []client.Object) (writes, error) {
+	const neverStored = "1" // The revision of an empty datastore.
+	wanted, err := withKinds(wanted)
+	if err != nil {
+		return writes{}, err
+	}
+	w, err := compare(wanted, published)
+	for _, secret := range w.apply {
+		secret.SetResourceVersion(neverStored)
+		if i := slices.IndexFunc(published, func(o client.Object) bool { return o.GetName() == secret.GetName() }); i >= 0 {
+			secret.SetResourceVersion(published[i].GetResourceVersion())
+		}
+	}
+	return w, err
+}
