@@ -53,7 +53,7 @@ func TestOfTwoClustersThatFoundANameFreeTheFirstKeepsIt(t *testing.T) {
 	for _, cluster := range []string{"first", "second"} {
 		w, err := publish([]client.Object{place{namespace, cluster}.kubeconfigSecret(alias, []byte(cluster))}, nil)
 		must.Succeed(t, err)
-		must.Succeed(t, w.execute(t.Context(), kube))
+		must.Succeed(t, w.execute(t.Context(), client.WithFieldOwner(kube, "provider")))
 	}
 	secret := &corev1.Secret{}
 	must.Succeed(t, kube.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: alias.Name}, secret))
