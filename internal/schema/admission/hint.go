@@ -11,6 +11,9 @@ import (
 // knownBeside is the remedy for an unknown field: the fields that its object
 // does have. It is empty where the path cannot be followed.
 func knownBeside(s *structural.Structural, path string) string {
+	if path == "appVersion" {
+		return ": remove it, since it only names a chart of Cozystack's"
+	}
 	steps := strings.Split(path, ".")
 	for _, step := range steps[:len(steps)-1] {
 		name, _, indexed := strings.Cut(step, "[")

@@ -1,0 +1,6 @@
+# error holds: appVersion remove
+apiVersion: apps.cozystack.io/v1alpha1
+kind: Kubernetes
+appVersion: 0.24.0
+metadata: {name: mill}
+spec: {}
