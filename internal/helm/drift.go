@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -35,17 +36,25 @@ type reference struct {
 	kind            schema.GroupVersionKind
 	namespace, name string
 	bundled         bool
+	// rerun is set for a Job with manifest.RerunAnnotation.
+	rerun bool
 }
 
 func (p part) reference() reference {
 	kind := p.GroupVersionKind()
 	kind = schema.GroupVersionKind{Group: clip(kind.Group), Version: clip(kind.Version), Kind: clip(kind.Kind)}
-	return reference{kind: kind, namespace: clip(p.GetNamespace()), name: clip(p.GetName()), bundled: p.bundled}
+	rerun := manifest.IsJob(p.Object) && p.GetAnnotations()[manifest.RerunAnnotation] == "true"
+	return reference{kind: kind, namespace: clip(p.GetNamespace()), name: clip(p.GetName()), bundled: p.bundled, rerun: rerun}
 }
 
 // runsOnce tells the kinds that must not be made again when they have gone.
 func (r reference) runsOnce() bool {
 	return r.kind.GroupKind().String() == "Job.batch"
+}
+
+// dueAgain reports whether a Job that asks to be rerun has failed, or has gone.
+func (r reference) dueAgain(live client.Object) bool {
+	return r.rerun && (live == nil || jobFailed(live))
 }
 
 // read returns the live object, or nil. It reads only the metadata of an object
@@ -137,6 +146,9 @@ func (s *session) repair(ctx context.Context) error {
 // just deployed is taken as it is, since applying one is costly for the server.
 func (s *session) restore(ctx context.Context, p part) (client.Object, error) {
 	live, err := s.read(ctx, p.reference(), s.want.Namespace)
+	if err == nil && p.reference().dueAgain(live) {
+		return live, s.rerun(ctx, p.Object)
+	}
 	trusted := p.bundled || (s.deployed && manifest.IsCRD(p.Object))
 	if err != nil || p.reference().runsOnce() || (live != nil && (trusted || ignored(live))) {
 		return live, err
@@ -156,6 +168,16 @@ func (s *session) restore(ctx context.Context, p part) (client.Object, error) {
 		err = s.awaitKinds(ctx, []*manifest.Object{o})
 	}
 	return o, err
+}
+
+// rerun replaces a Job. Its own back-off limit paces this.
+func (s *session) rerun(ctx context.Context, job *manifest.Object) error {
+	job = s.owned(job)
+	job.SetNamespace(cmp.Or(job.GetNamespace(), s.want.Namespace))
+	if err := s.deleteJobs(ctx, []*manifest.Object{job.DeepCopy()}); err != nil {
+		return err
+	}
+	return s.apply(ctx, job)
 }
 
 // conflictsIn lists the fields that an apply would take from other managers.

@@ -55,3 +55,12 @@ func (h *Health) add(live client.Object) {
 		h.Down = cmp.Or(h.Down, name)
 	}
 }
+
+func jobFailed(live client.Object) bool {
+	job, ok := live.(*manifest.Object)
+	if !ok {
+		return false
+	}
+	result, err := status.Compute(job)
+	return err == nil && result.Status == status.FailedStatus
+}

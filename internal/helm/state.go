@@ -24,7 +24,7 @@ const (
 	UpgradeFailed State = "UpgradeFailed"
 	// OutOfSync was deployed from another chart or other values.
 	OutOfSync State = "OutOfSync"
-	// Drifted has objects that were deleted or edited since they were applied.
+	// Drifted has objects that were deleted or edited since they were applied, or a Job to rerun.
 	Drifted State = "Drifted"
 	// InSync is as wanted.
 	InSync State = "InSync"
@@ -66,6 +66,7 @@ func (c Cluster) Inspect(ctx context.Context, want Release) (Status, error) {
 	status.Chart, status.AppVersion, status.UnknownValues = summary.chart, summary.appVersion, summary.unknownValues
 
 	var seen fieldsDigest
+	jobDue := false
 	for _, ref := range summary.objects {
 		live, err := c.read(ctx, ref, want.Namespace)
 		if err != nil {
@@ -73,8 +74,9 @@ func (c Cluster) Inspect(ctx context.Context, want Release) (Status, error) {
 		}
 		seen.add(ref, live)
 		status.Health.add(live)
+		jobDue = jobDue || ref.dueAgain(live)
 	}
-	if seen.String() != records.last().fieldsDigest {
+	if jobDue || seen.String() != records.last().fieldsDigest {
 		status.State = Drifted
 	}
 	return status, nil

@@ -115,6 +115,7 @@ const (
 // AddonSecretEntry is one key of an AddonSecret.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.generate) != has(self.parts)",message="set either generate or parts"
+// +kubebuilder:validation:XValidation:rule="has(self.generate) || !has(self.keepIn)",message="keepIn goes with generate"
 type AddonSecretEntry struct {
 	// Key is the key in the Secret.
 	// +kubebuilder:validation:MaxLength=253
@@ -125,6 +126,13 @@ type AddonSecretEntry struct {
 	// when the Addon goes.
 	// +optional
 	Generate AddonSecretFormat `json:"generate,omitempty"`
+
+	// KeepIn names a Secret on the host that holds the generated value under the
+	// same key, so that it outlives the target. If that Secret is missing it is
+	// made, from the target's value if there is one. It is never changed or deleted.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	KeepIn string `json:"keepIn,omitempty"`
 
 	// Parts are joined to make the value, which follows its sources.
 	// +kubebuilder:validation:MinItems=1
@@ -206,4 +214,8 @@ type AddonTrustBundle struct {
 	// clients that read one file only.
 	// +optional
 	PublicRoots bool `json:"publicRoots,omitempty"`
+
+	// BackupStore adds the authorities in the Catalog's backups.caSecretName.
+	// +optional
+	BackupStore bool `json:"backupStore,omitempty"`
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/version"
 
+	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/helm"
 	"github.com/skerry-dev/skerry/internal/helm/inputs"
@@ -38,7 +39,10 @@ func (c *Controller) desiredReleaseOf(ctx context.Context, a scope.Addon, sharer
 	candidates := append(slices.Clone(sharers), a)
 	slices.SortFunc(candidates, byRank)
 	for _, member := range slices.Backward(candidates) {
-		from := inputs.Sources{Host: c.hostReader(member), Target: t.Client, HostNamespace: member.HostNamespace(), Facts: t.facts, Trust: site.TrustBundle}
+		from := inputs.Sources{
+			Host: c.hostReader(member), Target: t.Client, HostNamespace: member.HostNamespace(),
+			Facts: t.facts, Trust: site.TrustBundle, BackupCA: c.backupCA(site),
+		}
 		gathered, err := inputs.Gather(ctx, from, member.Parameters())
 		switch {
 		case err == nil:
@@ -62,6 +66,15 @@ func (c *Controller) desiredReleaseOf(ctx context.Context, a scope.Addon, sharer
 		w.inputs.Hidden = append(w.inputs.Hidden, access.Password)
 	}
 	return w, nil
+}
+
+func (c *Controller) backupCA(site *catalog.Catalog) func(context.Context) (string, error) {
+	if site.Backups.CASecretName == "" {
+		return nil
+	}
+	return func(ctx context.Context) (string, error) {
+		return inputs.ReadKey(ctx, c.live, c.Namespace, infra.AddonSecretKey{Name: site.Backups.CASecretName, Key: "ca.crt"})
+	}
 }
 
 // releaseOf holds what is needed to uninstall, which takes no inputs.

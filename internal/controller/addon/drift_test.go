@@ -6,6 +6,9 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -57,5 +60,39 @@ func TestDamageBesideAnInjectedCABundleIsRepaired(t *testing.T) {
 	})
 	if bundle := string(hooks.Webhooks[0].ClientConfig.CABundle); bundle != "new" {
 		t.Errorf("the CA bundle is %q, want the injected one", bundle)
+	}
+}
+
+func TestOnlyAJobThatAsksForItRunsAgain(t *testing.T) {
+	tm := newTeam(t)
+	const job = `{apiVersion: batch/v1, kind: Job, metadata: {name: %s, annotations: {skerry.dev/rerun: "%t"}},
+  spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: main}]}}}}`
+	a := tm.addon("app", manifests(fmt.Sprintf(job, "once", false), fmt.Sprintf(job, "again", true)))
+	tm.await(a, infra.AddonWaiting, "first node")
+	fail := func(name string) *batchv1.Job {
+		job := &batchv1.Job{}
+		tm.get(name, job)
+		job.Status = batchv1.JobStatus{StartTime: new(metav1.Now()), Failed: 1, Conditions: []batchv1.JobCondition{
+			{Type: batchv1.JobFailureTarget, Status: corev1.ConditionTrue}, {Type: batchv1.JobFailed, Status: corev1.ConditionTrue},
+		}}
+		tm.must(kube.Status().Update(t.Context(), job))
+		return job
+	}
+	awaitSuccessor := func(of *batchv1.Job) (next *batchv1.Job) {
+		tm.poke(a)
+		tm.eventually(func() error {
+			if next = (&batchv1.Job{}); !tm.get(of.Name, next) || next.UID == of.UID {
+				return fmt.Errorf("%s was not made anew", of.Name)
+			}
+			return nil
+		})
+		return next
+	}
+	once := fail("once")
+	second := awaitSuccessor(fail("again"))
+	tm.must(kube.Delete(t.Context(), second, client.PropagationPolicy(metav1.DeletePropagationBackground)))
+	awaitSuccessor(second)
+	if now := (&batchv1.Job{}); !tm.get("once", now) || now.UID != once.UID {
+		t.Error("the other Job ran again too")
 	}
 }

@@ -117,7 +117,7 @@ func (e *external) observe(ctx context.Context, a scope.Addon) (absent bool, err
 		v = verdict{state: infra.AddonWaiting, message: "the release differs from the spec, and managementPolicies forbid the change"}
 	}
 	if v.action != none {
-		e.next = &operation{action: v.action, goal: goal, run: w.perform(v.action, t, changes)}
+		e.next = &operation{action: v.action, goal: goal, run: w.perform(v.action, e.kube, t, changes)}
 	}
 	if v.retryIn > 0 {
 		e.requeue.After(key, v.retryIn)
@@ -171,11 +171,11 @@ func (w *desiredRelease) goal() string {
 	return string(sum.Sum(nil))
 }
 
-func (w *desiredRelease) perform(a action, t *target, changes inputs.Changes) func(context.Context) error {
+func (w *desiredRelease) perform(a action, host client.Writer, t *target, changes inputs.Changes) func(context.Context) error {
 	return func(ctx context.Context) error {
 		switch a {
 		case supply:
-			return changes.Apply(ctx, t.Client)
+			return changes.Apply(ctx, host, t.Client)
 		case uninstall:
 			return t.Uninstall(ctx, w.release, !t.nodes.none())
 		default:

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/planner/gpushare"
@@ -62,6 +64,54 @@ func TestGeneratedPasswordsStayWithTheData(t *testing.T) {
 	tm.await(tm.addon("db", parameters), infra.AddonReady)
 	if tm.get("uri", uri); !strings.HasSuffix(string(uri.Data["uri"]), password) {
 		t.Error("the password changed, and the data is locked")
+	}
+}
+
+func TestAKeptPasswordOutlivesItsTarget(t *testing.T) {
+	tm := newTeam(t)
+	const keeps = "secrets: [{name: %s, keys: [{key: password, generate: Alphanumeric, keepIn: %[1]s-kept}]}]"
+	passwords := func(name string) (inTarget, onHost string) {
+		target, host := &corev1.Secret{}, &corev1.Secret{}
+		tm.get(name, target)
+		tm.must(kube.Get(t.Context(), client.ObjectKey{Namespace: tm.home, Name: name + "-kept"}, host))
+		return string(target.Data["password"]), string(host.Data["password"])
+	}
+	a := tm.addon("new", fmt.Sprintf(keeps, "new"))
+	tm.await(a, infra.AddonReady)
+	first, kept := passwords("new")
+	if len(first) != 32 || kept != first {
+		t.Fatalf("the target has %q, and the host %q", first, kept)
+	}
+	tm.remove(a)
+	tm.must(kube.Delete(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: tm.apps, Name: "new"}}))
+	tm.await(tm.addon("new", fmt.Sprintf(keeps, "new")), infra.AddonReady)
+	if again, _ := passwords("new"); again != first {
+		t.Error("an empty target got another password")
+	}
+
+	t.Log("A password that a program in the target has already chosen stays, and the host gets it.")
+	tm.apply("{apiVersion: v1, kind: Secret, metadata: {namespace: APPS, name: old}, stringData: {password: theirs}}")
+	tm.await(tm.addon("old", fmt.Sprintf(keeps, "old")), infra.AddonReady)
+	if inTarget, onHost := passwords("old"); inTarget != "theirs" || onHost != "theirs" {
+		t.Errorf("the target has %q, and the host %q", inTarget, onHost)
+	}
+}
+
+func TestATrustBundleTakesTheBackupStoresAuthority(t *testing.T) {
+	tm := newTeam(t)
+	store := httptest.NewTLSServer(nil)
+	defer store.Close()
+	authority := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: store.Certificate().Raw}))
+	key := string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: []byte("secret")}))
+	a := tm.addon("trust", "trustBundle: {name: trust, key: ca.crt, backupStore: true}")
+	tm.await(a, infra.AddonFailed, "backups.caSecretName")
+
+	tm.apply("{apiVersion: v1, kind: Namespace, metadata: {name: crossplane-system}}")
+	tm.apply(fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {namespace: crossplane-system, name: store}, stringData: {ca.crt: %q}}", key+authority))
+	tm.poke(a)
+	tm.await(a, infra.AddonReady)
+	if got := tm.setting("trust", "ca.crt"); !strings.HasSuffix(got, authority) || strings.Contains(got, "PRIVATE") {
+		t.Errorf("the bundle is %s", got)
 	}
 }
 

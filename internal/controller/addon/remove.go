@@ -98,7 +98,7 @@ func (e *external) released(ctx context.Context, a scope.Addon, peers []scope.Ad
 			if err := t.Uninstall(ctx, release, hooks); err != nil {
 				return err
 			}
-			return leftovers.Apply(ctx, t.Client)
+			return leftovers.Apply(ctx, e.kube, t.Client)
 		}}
 	}
 	return false, nil

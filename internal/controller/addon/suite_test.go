@@ -69,6 +69,7 @@ func runSuite(m *testing.M) (err error) {
 		AllowedRepositories: []string{repository},
 		Mirror:              catalogv1.Mirror{Images: "mirror.example"},
 		TrustBundle:         catalogv1.TrustBundle{Namespace: trustNamespace, Selector: "trusted=yes", Key: "ca.crt"},
+		Backups:             catalogv1.Backups{CASecretName: "store"},
 	}}); err != nil {
 		return err
 	}

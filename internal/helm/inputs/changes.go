@@ -37,7 +37,10 @@ type Owner struct {
 func (o Owner) label() string { return names.Derive(o.Name, o.Namespace, o.Name) }
 
 // Changes bring a target's inputs to what is wanted.
-type Changes struct{ writes, deletes []change }
+type Changes struct {
+	writes, deletes []change
+	kept            []*corev1.Secret
+}
 
 type change struct {
 	kind   string
@@ -45,11 +48,11 @@ type change struct {
 }
 
 // Empty reports whether the inputs are in place.
-func (c Changes) Empty() bool { return len(c.writes)+len(c.deletes) == 0 }
+func (c Changes) Empty() bool { return len(c.writes)+len(c.deletes)+len(c.kept) == 0 }
 
 // Plan compares the inputs with the target. Empty inputs plan their removal.
 func (in *Inputs) Plan(ctx context.Context, target client.Reader, owner Owner) (Changes, error) {
-	var c Changes
+	c := Changes{kept: sorted(in.Kept)}
 	for _, name := range slices.Sorted(maps.Keys(in.Namespaces)) {
 		want := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: in.Namespaces[name]}}
 		if err := plan(ctx, &c, target, "Namespace", want, "", func(*corev1.Namespace) {}); err != nil {
@@ -141,7 +144,15 @@ func prune[T any](ctx context.Context, c *Changes, target client.Reader, kind st
 
 // Apply makes the changes. It skips an object that has changed since Plan,
 // so a generated value is never replaced: plan again to see what is left.
-func (c Changes) Apply(ctx context.Context, target client.Writer) error {
+func (c Changes) Apply(ctx context.Context, host, target client.Writer) error {
+	// The host comes first, so that nothing is ever locked with a value that it lacks.
+	for _, secret := range c.kept {
+		if err := host.Create(ctx, secret); kerrors.IsAlreadyExists(err) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("cannot write Secret %s on the host: %w", secret.Name, err)
+		}
+	}
 	for _, w := range c.writes {
 		var err error
 		if w.object.GetResourceVersion() == "" {

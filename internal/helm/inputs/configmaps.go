@@ -65,6 +65,13 @@ func (g *gathering) trustBundle(ctx context.Context, spec infra.AddonTrustBundle
 	if err != nil {
 		return err
 	}
+	if spec.BackupStore && g.BackupCA != nil {
+		store, err := g.storeAuthorities(ctx)
+		if err != nil {
+			return fmt.Errorf("the Catalog's backups.caSecretName: %w", err)
+		}
+		bundle = append(bundle, store...)
+	}
 	if spec.PublicRoots {
 		roots, err := publicRoots()
 		if err != nil {
@@ -74,6 +81,14 @@ func (g *gathering) trustBundle(ctx context.Context, spec infra.AddonTrustBundle
 	}
 	g.addConfigMap(spec.Name, map[string]string{spec.Key: string(bundle)}, nil)
 	return nil
+}
+
+func (g *gathering) storeAuthorities(ctx context.Context) ([]byte, error) {
+	text, err := g.BackupCA(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return certificates([]byte(text))
 }
 
 func (g *gathering) siteAuthorities(ctx context.Context) ([]byte, error) {

@@ -25,6 +25,8 @@ type Sources struct {
 	HostNamespace string
 	Facts         map[infra.AddonFact]any
 	Trust         catalogv1.TrustBundle
+	// BackupCA reads the authorities of the Catalog's backup store. It is nil where there are none.
+	BackupCA func(context.Context) (string, error)
 }
 
 // Inputs are those of one Addon, or of all that share a release.
@@ -35,6 +37,8 @@ type Inputs struct {
 	Namespaces map[string]map[string]string
 	Secrets    map[client.ObjectKey]*corev1.Secret
 	ConfigMaps map[client.ObjectKey]*corev1.ConfigMap
+	// Kept are Secrets that the host lacks, with the generated values that must outlive the target.
+	Kept map[client.ObjectKey]*corev1.Secret
 
 	// GPUs is what the MIG and time-slicing ConfigMaps say.
 	GPUs gpushare.Layout
@@ -50,6 +54,7 @@ func New() *Inputs {
 		Namespaces: map[string]map[string]string{},
 		Secrets:    map[client.ObjectKey]*corev1.Secret{},
 		ConfigMaps: map[client.ObjectKey]*corev1.ConfigMap{},
+		Kept:       map[client.ObjectKey]*corev1.Secret{},
 	}
 }
 
@@ -94,6 +99,7 @@ func (in *Inputs) Add(other *Inputs) {
 	}
 	maps.Copy(in.Secrets, other.Secrets)
 	maps.Copy(in.ConfigMaps, other.ConfigMaps)
+	maps.Copy(in.Kept, other.Kept)
 	if other.GPUs.Profiles != nil {
 		in.GPUs.Profiles = other.GPUs.Profiles
 	}

@@ -41,10 +41,13 @@ func (g *gathering) secret(ctx context.Context, spec infra.AddonSecret) error {
 			return fmt.Errorf("key %s: %w", entry.Key, err)
 		}
 		if entry.Generate != "" {
-			if value = string(live.Data[entry.Key]); value == "" {
-				value, g.Unsettled = generate(entry.Generate), true
+			if value, err = g.generated(ctx, entry, string(live.Data[entry.Key])); err != nil {
+				return fmt.Errorf("key %s: %w", entry.Key, err)
 			}
-			secret.Annotations = overlay(secret.Annotations, map[string]string{generatedAnnotation: "true"})
+			// A program in the target may have made the Secret whose value is kept. It stays theirs.
+			if entry.KeepIn == "" || live.UID == "" {
+				secret.Annotations = overlay(secret.Annotations, map[string]string{generatedAnnotation: "true"})
+			}
 			g.Hidden = append(g.Hidden, value)
 		}
 		if size += len(value); size > corev1.MaxSecretSize {
@@ -55,6 +58,27 @@ func (g *gathering) secret(ctx context.Context, spec infra.AddonSecret) error {
 	g.needNamespace(key.Namespace, nil)
 	g.Secrets[key] = secret
 	return nil
+}
+
+// generated returns the value that the host keeps, or else the target's, or else a new one.
+func (g *gathering) generated(ctx context.Context, entry infra.AddonSecretEntry, inTarget string) (string, error) {
+	if entry.KeepIn != "" {
+		if kept, err := ReadKey(ctx, g.Host, g.HostNamespace, infra.AddonSecretKey{Name: entry.KeepIn, Key: entry.Key}); !errors.Is(err, ErrMissing) {
+			return kept, err
+		}
+	}
+	value := inTarget
+	if value == "" {
+		value, g.Unsettled = generate(entry.Generate), true
+	}
+	if entry.KeepIn != "" {
+		key := client.ObjectKey{Namespace: g.HostNamespace, Name: entry.KeepIn}
+		if g.Kept[key] == nil {
+			g.Kept[key] = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}, Data: map[string][]byte{}}
+		}
+		g.Kept[key].Data[entry.Key] = []byte(value)
+	}
+	return value, nil
 }
 
 func (g *gathering) join(ctx context.Context, parts []infra.AddonSecretPart, earlier map[string][]byte) (string, error) {
@@ -110,7 +134,7 @@ func (g *gathering) readTarget(ctx context.Context, ref infra.AddonTargetSecretK
 	return string(value), nil
 }
 
-// HostSecrets names the Secrets on the host that an Addon reads.
+// HostSecrets names the Secrets on the host that an Addon needs someone to provide.
 func HostSecrets(p *infra.AddonParameters) (found []string) {
 	secret := func(ref *infra.AddonSecretKey) {
 		if ref != nil {

@@ -15,6 +15,10 @@ const (
 	policyAnnotation = "helm.sh/resource-policy"
 )
 
+// RerunAnnotation, set to "true" on a release's Job, has it made anew when it has
+// failed or was deleted. Any other Job runs only when its template changes.
+const RerunAnnotation = "skerry.dev/rerun"
+
 // EveryKind stands for all kinds in Edits.Keep.
 const EveryKind = "*"
 

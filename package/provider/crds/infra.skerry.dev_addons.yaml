@@ -393,6 +393,13 @@ spec:
                                 - Hex
                                 - Fernet
                                 type: string
+                              keepIn:
+                                description: |-
+                                  KeepIn names a Secret on the host that holds the generated value under the
+                                  same key, so that it outlives the target. If that Secret is missing it is
+                                  made, from the target's value if there is one. It is never changed or deleted.
+                                maxLength: 253
+                                type: string
                               key:
                                 description: Key is the key in the Secret.
                                 maxLength: 253
@@ -477,6 +484,8 @@ spec:
                             x-kubernetes-validations:
                             - message: set either generate or parts
                               rule: has(self.generate) != has(self.parts)
+                            - message: keepIn goes with generate
+                              rule: has(self.generate) || !has(self.keepIn)
                           maxItems: 16
                           minItems: 1
                           type: array
@@ -525,6 +534,10 @@ spec:
                       TrustBundle writes the certificates of the Catalog's trust bundle to the
                       release's namespace.
                     properties:
+                      backupStore:
+                        description: BackupStore adds the authorities in the Catalog's
+                          backups.caSecretName.
+                        type: boolean
                       key:
                         description: Key is the key that holds the bundle.
                         maxLength: 253
