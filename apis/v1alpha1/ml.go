@@ -6,24 +6,22 @@ import (
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 )
 
-// A ClusterRef names a cluster as its team does.
+// A ClusterRef names a cluster as its team does. It can change only while that
+// cluster does not exist.
 type ClusterRef struct {
 	// Name is the cluster's name, or its claim's.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot change, as the data would stay behind: create another resource for the other cluster"
 	Name string `json:"name"`
 
 	// Namespace is the cluster's namespace.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot change, as the data would stay behind: create another resource for the other cluster"
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
 
 	// Kind is needed only where clusters of several kinds have this name.
 	// +kubebuilder:validation:Enum=KubernetesCluster;KubernetesClusterClaim;XKubernetesCluster;Kubernetes
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot change, as the data would stay behind: create another resource for the other cluster"
 	// +optional
 	Kind string `json:"kind,omitempty"`
 }
@@ -62,6 +60,10 @@ type MLStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
+	// ClusterMissing is true while clusterRef names no cluster, and so can be corrected.
+	// +optional
+	ClusterMissing bool `json:"clusterMissing,omitempty"`
+
 	// Components has a row for each enabled component and each prerequisite.
 	// +listType=atomic
 	// +optional
@@ -89,8 +91,8 @@ type MLComponentStatus struct {
 	// Status is True when the component's current spec is in force.
 	Status metav1.ConditionStatus `json:"status"`
 
-	// Reason is Ready, Waiting, Applying, Starting, Failed, Conflict or
-	// MissingBackend.
+	// Reason is Ready, Waiting, Applying, Starting, Failed, Conflict,
+	// MissingBackend or NotServed.
 	Reason string `json:"reason"`
 
 	// Message gives the details.

@@ -40,6 +40,7 @@ func Compose(in *compose.Input) (compose.Outcome, error) {
 	switch {
 	case refusal != nil:
 	case claim == claimCluster:
+		t.SharedStorage = t.hasSharedStorage()
 		plan, refusal = stack.Cluster(&cluster, t.Target, &in.Catalog.CatalogSpec)
 	default:
 		plan, refusal = planInfrastructure(in, &infrastructure, t)
@@ -52,10 +53,11 @@ func Compose(in *compose.Input) (compose.Outcome, error) {
 	}
 	holder := &infra.AddonClaim{Name: claim, Holder: fmt.Sprintf("%s %s", in.Owner.Kind, path.Join(in.Owner.Namespace, in.Owner.Name))}
 	for _, c := range plan.Components {
-		r.component(c, addonsOf(in, c, plan.Charts, t, holder))
 		if c.Host != "" && strings.Contains(t.unrouted, c.Host) {
-			r.WarningDetails = append(r.WarningDetails, infra.Warnf("HostNotRouted", "%s is not routed: choose another mlBaseDomain (%s)", c.Name, t.unrouted))
+			c.Unserved = fmt.Sprintf("%s is not routed: choose another mlBaseDomain (%s)", c.Name, t.unrouted)
+			r.WarningDetails = append(r.WarningDetails, infra.Warnf("HostNotRouted", "%s", c.Unserved))
 		}
+		r.component(c, addonsOf(in, c, plan.Charts, t, holder))
 	}
 	return r.outcome(nil)
 }

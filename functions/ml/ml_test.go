@@ -136,7 +136,7 @@ func TestEachVariantFindsItsTarget(t *testing.T) {
 		w.Expect(w.Desired[hub], "metadata.namespace", "team")
 		w.Expect(w.Desired[hub], target, "shop-1")
 		w.Expect(w.Desired[hub], "metadata.annotations[skerry.dev/routed-hosts]", "jupyterhub.example.com")
-		w.Expect(w.Desired["ingress-nginx/ingress-nginx"], "spec.forProvider.chart.version", "4.14.4") // for the minor that runs
+		w.Expect(w.Desired["ingress-nginx/ingress-nginx"], "spec.forProvider.chart.version", "4.14.5") // for the minor that runs
 	})
 	t.Run("cluster-scoped", func(t *testing.T) {
 		w := newWorld(t, "{kind: XMLCluster, metadata: {namespace: null}, spec: {clusterRef: {namespace: team}}}")
@@ -176,8 +176,11 @@ func TestTheClusterMayComeLater(t *testing.T) {
 	w.Expect(w.Composite, "status.message", "there is no cluster shop in namespace team")
 	w.Expect(w.Desired[hub], target, names.Owner{Kind: "KubernetesCluster.skerry.dev", Namespace: "team", Name: "shop"}.ControlPlane())
 
+	w.Expect(w.Composite, "status.clusterMissing", "true")
+
 	w.Required = found
 	w.Reconcile()
+	w.Expect(w.Composite, "status.clusterMissing", "null")
 	w.Expect(w.Desired[hub], target, "shop-1")
 }
 
@@ -199,4 +202,27 @@ func TestAnAddressOfAnotherTeamIsReported(t *testing.T) {
 	w.Patch(w.Required["control-planes"][0], `status: {conditions: [{type: HostsOwned, status: "False", message: jupyterhub.example.com is taken}]}`)
 	w.Reconcile()
 	w.Expect(w.Composite, "status.warnings", "['jupyterHub is not routed: choose another mlBaseDomain (jupyterhub.example.com is taken)']")
+	reportAll(w, "Ready", "")
+	w.Expect(w.Composite, "status.components[0].reason", "NotServed")
+}
+
+func TestAComponentThatIsNotServedIsNotReady(t *testing.T) {
+	w := newWorld(t, "{}")
+	pools := w.Required["node-pools"]
+	w.Required["node-pools"] = nil
+	w.Reconcile()
+	reportAll(w, "Starting", "its pod is not ready")
+	w.Expect(w.Composite, "status.phase", "Reconciling") // The node groups may be yet to come.
+
+	reportAll(w, "Ready", "")
+	w.Expect(w.Composite, "status.phase", "Error")
+	w.Expect(w.Composite, "status.components[0].reason", "NotServed")
+	if w.Ready {
+		t.Error("it is ready")
+	}
+
+	w.Required["node-pools"] = pools
+	w.Reconcile()
+	reportAll(w, "Ready", "")
+	w.Expect(w.Composite, "status.phase", "Ready")
 }

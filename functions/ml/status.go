@@ -17,13 +17,16 @@ import (
 const (
 	reasonReady   = string(infra.AddonReady)
 	reasonMissing = "MissingBackend"
+	// reasonUnserved is a component that runs, at an address that leads nowhere.
+	reasonUnserved = "NotServed"
 )
 
 // reasons run from the likeliest cause of a hold-up to its effects. The first
-// three need someone's help.
+// three need someone's help. So does NotServed, which comes last because a new
+// cluster's node groups appear only after its ControlPlane.
 var reasons = []string{
 	string(infra.AddonConflict), reasonMissing, string(infra.AddonFailed),
-	string(infra.AddonStarting), string(infra.AddonApplying), string(infra.AddonWaiting), reasonReady,
+	string(infra.AddonStarting), string(infra.AddonApplying), string(infra.AddonWaiting), reasonUnserved, reasonReady,
 }
 
 func rank(row v1alpha1.MLComponentStatus) int { return slices.Index(reasons, row.Reason) }
@@ -31,7 +34,7 @@ func rank(row v1alpha1.MLComponentStatus) int { return slices.Index(reasons, row
 func byRank(a, b v1alpha1.MLComponentStatus) int { return rank(a) - rank(b) }
 
 func needsHelp(row v1alpha1.MLComponentStatus) bool {
-	return rank(row) <= slices.Index(reasons, string(infra.AddonFailed))
+	return row.Reason == reasonUnserved || rank(row) <= slices.Index(reasons, string(infra.AddonFailed))
 }
 
 // A report gathers the children, and the status that they add up to.
@@ -53,6 +56,9 @@ func (r *report) component(c stack.Component, children []compose.Child) {
 	rows := []v1alpha1.MLComponentStatus{{Reason: reasonReady, Message: c.Note}}
 	if c.Missing != "" {
 		rows[0] = v1alpha1.MLComponentStatus{Reason: reasonMissing, Message: c.Missing}
+	}
+	if c.Unserved != "" {
+		rows = append(rows, v1alpha1.MLComponentStatus{Reason: reasonUnserved, Message: c.Unserved})
 	}
 	for _, child := range children {
 		rows = append(rows, r.release(child))
@@ -111,7 +117,7 @@ func (r *report) refused(refusal error) (compose.Outcome, error) {
 
 func (r *report) outcome(refusal error) (compose.Outcome, error) {
 	s := r.MLStatus
-	s.ObservedGeneration = r.in.Composite.Generation()
+	s.ObservedGeneration, s.ClusterMissing = r.in.Composite.Generation(), r.absent != ""
 	if len(r.placeholders) > 0 {
 		s.WarningDetails = append(s.WarningDetails, infra.Warnf("PlaceholderCharts", "placeholder charts stand in for %s", strings.Join(r.placeholders, ", ")))
 	}

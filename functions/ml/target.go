@@ -54,6 +54,14 @@ func (t target) aim(release *infra.AddonParameters) {
 	release.KubeconfigSecretRef = t.kubeconfig
 }
 
+// hasSharedStorage reports whether the cluster has the addon of that name.
+func (t target) hasSharedStorage() bool {
+	return !t.host && slices.ContainsFunc(t.addons(), func(addon compose.Object) bool {
+		field := func(name string) string { return addon.Text("spec", "forProvider", name) }
+		return field("releaseName") == charts.SharedServer && field("namespace") == charts.SharedNamespace && field("controlPlane") == t.controlPlane
+	})
+}
+
 // findTarget follows a clusterRef to the ControlPlane that any variant composes.
 func findTarget(in *compose.Input, ref *v1alpha1.ClusterRef) (target, error) {
 	if ref == nil {

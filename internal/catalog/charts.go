@@ -32,7 +32,7 @@ func defaultCharts() map[string]v1alpha1.Chart {
 		},
 		"ingress-nginx": {
 			Repository: "https://kubernetes.github.io/ingress-nginx", Version: "4.15.1",
-			VersionByMinor: map[string]string{"v1.30": "4.14.4"},
+			VersionByMinor: map[string]string{"v1.30": "4.14.5"},
 		},
 		"metrics-server": {
 			Repository: "https://kubernetes-sigs.github.io/metrics-server", Version: "3.13.1",
@@ -69,8 +69,11 @@ func defaultCharts() map[string]v1alpha1.Chart {
 func withAddonDefaults(spec v1alpha1.CatalogSpec) v1alpha1.CatalogSpec {
 	spec.Charts = defaultCharts()
 	spec.Images.CSINodeDriverRegistrar = "registry.k8s.io/sig-storage/csi-node-driver-registrar:v2.15.0"
-	spec.Images.VeleroPlugin = "docker.io/velero/velero-plugin-for-aws:v1.14.1"
+	// Earlier patches of this line send checksums even when they are switched off.
+	spec.Images.VeleroPlugin = "docker.io/velero/velero-plugin-for-aws:v1.14.3"
 	spec.Images.Restic = "docker.io/restic/restic:0.18.1"
+	// Like the bare tag 16 before it, the system flavour has Barman, which backups set in an override need.
+	spec.Images.PostgreSQL = "ghcr.io/cloudnative-pg/postgresql:16.16-system-trixie"
 	// MinIO's own images are no longer published. Silo is a maintained fork.
 	spec.Images.MinIO = "docker.io/pgsty/silo:RELEASE.2026-11-12T00-00-00Z"
 	spec.Images.MinIOClient = "docker.io/pgsty/mc:RELEASE.2026-11-12T00-00-00Z"

@@ -40,6 +40,7 @@ type ingressValues struct {
 	DefaultBackend struct {
 		Toggle
 		ingressPods
+		Resources Settings `json:"resources"`
 	} `json:"defaultBackend,omitzero"`
 }
 
@@ -66,7 +67,7 @@ func (b *Builder) Ingress(service corev1.ServiceType, wake bool, pools ...string
 	v.Controller.Class.Default = true
 	if wake {
 		// It takes no tolerations: one for every taint would return it to a node being drained.
-		v.DefaultBackend.Enabled = true
+		v.DefaultBackend.Enabled, v.DefaultBackend.Resources = true, Requests("10m", "20Mi")
 		v.DefaultBackend.ingressPods = ingressPods{NodeSelector: pods.NodeSelector, Affinity: pods.Affinity, Tolerations: []corev1.Toleration{}}
 	}
 	r := b.Chart(IngressNginx, IngressNginx, v, b.AfterNetwork()...)

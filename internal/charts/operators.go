@@ -59,13 +59,13 @@ func (b *Builder) verticalPodAutoscaler(want v1alpha1.Overrides) {
 	b.Chart(kubeSystem, verticalPodAutoscaler, v, metrics...).ValuesOverride = want.ValuesOverride
 }
 
-type certManagerValues struct {
-	CRDs Toggle `json:"crds"`
-}
-
 // CertManager adds cert-manager with its CRDs.
 func (b *Builder) CertManager() *infra.AddonParameters {
-	return b.Chart(CertManager, CertManager, certManagerValues{CRDs: Toggle{Enabled: true}}, b.AfterNetwork()...)
+	v := Settings{"crds.enabled": true}
+	for _, part := range []string{"", "webhook.", "cainjector.", "startupapicheck."} {
+		v[part+"resources"] = Requests("10m", "32Mi")
+	}
+	return b.Chart(CertManager, CertManager, v, b.AfterNetwork()...)
 }
 
 func (b *Builder) flux(want v1alpha1.Overrides) {

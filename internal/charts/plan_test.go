@@ -151,3 +151,19 @@ func TestApplicationsThatCouldNeverInstallAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestVeleroKeepsAPasswordForTheCatalogsStoreOnly(t *testing.T) {
+	const site = "backups: {bucket: b}"
+	ours := releases(t, "v1.35", everything, site)["velero"]
+	if kept := ours.Secrets[len(ours.Secrets)-1]; kept.Name != "velero-repo-credentials" || kept.Keys[0].KeepIn != "shop-velero-repository" {
+		t.Errorf("got %+v", kept)
+	}
+	if strings.Contains(string(ours.Values.Raw), "checksumAlgorithm") || ours.TrustBundle != nil {
+		t.Errorf("Amazon's store needs neither checksums off nor an authority: %s", ours.Values.Raw)
+	}
+	// Other clusters may already share a team's own store, and so its password.
+	theirs := releases(t, "v1.35", "addons: {velero: {enabled: true, valuesOverride: {configuration: {backupStorageLocation: [{bucket: b}]}}}}", site)["velero"]
+	if len(theirs.Secrets) > 0 {
+		t.Errorf("got %+v", theirs.Secrets)
+	}
+}

@@ -12,12 +12,18 @@ import (
 type Settings map[string]any
 
 // MarshalJSON nests the keys.
-func (s Settings) MarshalJSON() ([]byte, error) {
+func (s Settings) MarshalJSON() ([]byte, error) { return json.Marshal(s.nested()) }
+
+// nested also opens the Settings within, so that a longer key can add to them.
+func (s Settings) nested() values.Values {
 	layers := make([]values.Values, 0, len(s))
 	for path, value := range s {
+		if inner, ok := value.(Settings); ok {
+			value = inner.nested()
+		}
 		layers = append(layers, values.At(path, value))
 	}
-	return json.Marshal(values.Merge(layers...))
+	return values.Merge(layers...)
 }
 
 // Mirror points keys at the Catalog's mirror of the chart's default images. The

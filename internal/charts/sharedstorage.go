@@ -13,11 +13,12 @@ import (
 const (
 	// SharedClass is the storage class whose volumes are ReadWriteMany.
 	SharedClass = "shared"
-	// SharedServer is the release that serves that class.
-	SharedServer = "nfs-server-provisioner"
+	// SharedServer is the release that serves that class, in SharedNamespace.
+	SharedServer    = "nfs-server-provisioner"
+	SharedNamespace = "shared-storage"
 
-	// sharedStorage names the server's namespace, its claim and the claim's release.
-	sharedStorage = "shared-storage"
+	// sharedDisk names the server's claim, and the claim's release.
+	sharedDisk = "shared-storage"
 )
 
 var defaultSharedSize = resource.MustParse("50Gi")
@@ -34,10 +35,10 @@ func (b *Builder) sharedStorage(spec *v1alpha1.KubernetesClusterSpec) {
 	want := spec.Addons.SharedStorage
 
 	// The chart's own claim would be a StatefulSet's, whose size cannot change.
-	claim := Claim(sharedStorage, corev1.ReadWriteOnce, *cmp.Or(want.Size, &defaultSharedSize))
-	b.Objects(sharedStorage, sharedStorage, claim).KeepOnRemoval = []string{claim.Kind}
+	claim := Claim(sharedDisk, corev1.ReadWriteOnce, *cmp.Or(want.Size, &defaultSharedSize))
+	b.Objects(SharedNamespace, sharedDisk, claim).KeepOnRemoval = []string{claim.Kind}
 
-	r := b.Chart(sharedStorage, SharedServer, Settings{
+	r := b.Chart(SharedNamespace, SharedServer, Settings{
 		"persistence.enabled":       true,
 		"persistence.existingClaim": claim.Name,
 		// The disk is another device on each node, which would make clients' handles stale.

@@ -12,6 +12,9 @@ import (
 const (
 	velero            = "velero"
 	veleroCredentials = "velero-credentials"
+	veleroTrust       = "trust-bundle"
+	veleroTrustFolder = "/etc/skerry/trust"
+	veleroTrustKey    = "ca.crt"
 )
 
 type backupLocation struct {
@@ -24,10 +27,19 @@ type backupLocation struct {
 		Region    string `json:"region"`
 		URL       string `json:"s3Url,omitempty"`
 		PathStyle bool   `json:"s3ForcePathStyle,omitempty"`
+		// Checksum switches checksums off when it is empty, and means CRC32 when it is left out.
+		Checksum *string `json:"checksumAlgorithm,omitempty"`
 	} `json:"config"`
 }
 
+type extraVolumes struct {
+	Volumes []corev1.Volume      `json:"extraVolumes,omitempty"`
+	Mounts  []corev1.VolumeMount `json:"extraVolumeMounts,omitempty"`
+}
+
 type veleroValues struct {
+	extraVolumes
+
 	Backups     bool `json:"backupsEnabled"`
 	Snapshots   bool `json:"snapshotsEnabled"`
 	Credentials struct {
@@ -37,11 +49,14 @@ type veleroValues struct {
 	Configuration struct {
 		Locations  []backupLocation `json:"backupStorageLocation,omitempty"`
 		FileBackup bool             `json:"defaultVolumesToFsBackup"`
+		Env        []corev1.EnvVar  `json:"extraEnvVars,omitempty"`
 	} `json:"configuration,omitzero"`
 	PodAnnotations  map[string]string  `json:"podAnnotations"`
 	Plugins         []corev1.Container `json:"initContainers,omitempty"`
 	DeployNodeAgent bool               `json:"deployNodeAgent"`
 	NodeAgent       struct {
+		extraVolumes
+
 		Tolerations []corev1.Toleration `json:"tolerations"`
 	} `json:"nodeAgent,omitzero"`
 }
@@ -54,6 +69,7 @@ func (b *Builder) velero(c Cluster) {
 
 	v := veleroValues{PodAnnotations: Evictable()}
 	var secrets []infra.AddonSecret
+	var bundle *infra.AddonTrustBundle
 	switch store := b.Catalog.Backups; {
 	case hasList(configuration, "backupStorageLocation"):
 		v.backUp(b.Catalog.Images.VeleroPlugin)
@@ -62,12 +78,17 @@ func (b *Builder) velero(c Cluster) {
 		v.backUp(b.Catalog.Images.VeleroPlugin)
 		location := backupLocation{Name: "default", Provider: "aws", Default: true, Bucket: c.expand(store.Bucket), Prefix: path.Join(c.Namespace, c.Name)}
 		location.Config.Region = store.Region
-		location.Config.URL = store.Endpoint
-		location.Config.PathStyle = store.Endpoint != ""
+		if store.Endpoint != "" {
+			// Many servers other than Amazon's refuse the checksums that its SDK sends.
+			location.Config.URL, location.Config.PathStyle, location.Config.Checksum = store.Endpoint, true, new("")
+		}
+		if store.CASecretName != "" {
+			bundle = v.trustStore()
+		}
 		v.Configuration.Locations = []backupLocation{location}
 		v.Credentials.UseSecret = true
 		v.Credentials.ExistingSecret = veleroCredentials
-		secrets = append(secrets, awsCredentialsFile(store.CredentialsSecretName))
+		secrets = append(secrets, awsCredentialsFile(store.CredentialsSecretName), repositoryPassword(c.Name))
 	default:
 		b.Warn("NoBackupStore", "velero has no store, so no backup can be made: set valuesOverride.configuration.backupStorageLocation, or backups.bucket in the Catalog")
 	}
@@ -75,7 +96,7 @@ func (b *Builder) velero(c Cluster) {
 	r := b.Chart(velero, velero, v, b.AfterNetwork()...)
 	r.NamespaceLabels = privileged()
 	r.ValuesOverride = raw
-	r.Secrets = secrets
+	r.Secrets, r.TrustBundle = secrets, bundle
 }
 
 // backUp turns backups on. Volumes are copied file by file, as the tenant's
@@ -90,6 +111,26 @@ func (v *veleroValues) backUp(plugin string) {
 		Image:        plugin,
 		VolumeMounts: []corev1.VolumeMount{{Name: "plugins", MountPath: "/target"}},
 	}}
+}
+
+// trustStore has the S3 plugin and Kopia trust the store's authority. The pods that
+// Velero starts to move data inherit these variables and volumes.
+func (v *veleroValues) trustStore() *infra.AddonTrustBundle {
+	v.Volumes = []corev1.Volume{{Name: veleroTrust, VolumeSource: corev1.VolumeSource{
+		ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: veleroTrust}},
+	}}}
+	v.Mounts = []corev1.VolumeMount{{Name: veleroTrust, MountPath: veleroTrustFolder, ReadOnly: true}}
+	v.NodeAgent.extraVolumes = v.extraVolumes
+	v.Configuration.Env = []corev1.EnvVar{{Name: "SSL_CERT_FILE", Value: path.Join(veleroTrustFolder, veleroTrustKey)}}
+	return &infra.AddonTrustBundle{Name: veleroTrust, Key: veleroTrustKey, PublicRoots: true, BackupStore: true}
+}
+
+// repositoryPassword encrypts the copies of volumes, in place of the password that every
+// Velero shares. The host keeps it, since the backups must outlive the cluster.
+func repositoryPassword(cluster string) infra.AddonSecret {
+	return infra.AddonSecret{Name: "velero-repo-credentials", Keys: []infra.AddonSecretEntry{{
+		Key: "repository-password", Generate: infra.FormatAlphanumeric, KeepIn: cluster + "-velero-repository",
+	}}}
 }
 
 func awsCredentialsFile(hostSecret string) infra.AddonSecret {

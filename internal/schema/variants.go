@@ -122,6 +122,7 @@ func teamML(source, plural, short string) Variant {
 		Scope:  xpextv1.CompositeResourceScopeNamespaced,
 		Source: source, Function: FunctionML, Package: "configuration-ml",
 		Omit: []string{"spec.clusterRef.namespace"}, Require: []string{"spec.clusterRef"},
+		Rules: fixedClusterRef("name", "kind"),
 	}
 }
 
@@ -132,7 +133,23 @@ func adminML(source, group string, names Names, configuration string) Variant {
 		Scope:  xpextv1.CompositeResourceScopeCluster,
 		Source: source, Function: FunctionML, Package: configuration,
 		Require: []string{"spec.clusterRef.namespace"},
+		Rules:   fixedClusterRef("name", "namespace", "kind"),
 	}
+}
+
+// fixedClusterRef refuses a change of these fields, unless status says that they name
+// no cluster. The rules are at the root, since only there can they read status.
+func fixedClusterRef(fields ...string) (rules []Rule) {
+	for _, field := range fields {
+		rule := "(has(oldSelf.status) && has(oldSelf.status.clusterMissing) && oldSelf.status.clusterMissing) || " +
+			"!has(self.spec.clusterRef) || !has(oldSelf.spec.clusterRef) || !has(self.FIELD) || !has(oldSelf.FIELD) || self.FIELD == oldSelf.FIELD"
+		escaped := strings.Replace(field, "namespace", "__namespace__", 1) // CEL reserves the word.
+		rules = append(rules, Rule{
+			Rule:    strings.ReplaceAll(rule, "FIELD", "spec.clusterRef."+escaped),
+			Message: "spec.clusterRef." + field + " cannot change while that cluster exists, as the data would stay behind: create another resource for the other cluster",
+		})
+	}
+	return rules
 }
 
 // Name is the name of the variant's XRD, and of its default Composition.

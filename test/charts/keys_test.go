@@ -28,6 +28,7 @@ var undeclared = map[string][]string{
 	"cluster":                {"cluster.affinity.nodeSelector", "cluster.affinity.tolerations"},
 	"victoria-metrics-agent": {"config.global.external_labels"},
 	"nfs-server-provisioner": {"persistence.existingClaim"},
+	"minio":                  {"resources.requests.cpu"},
 	"jupyterhub":             {"hub.config.SharedPasswordAuthenticator"},
 	"airflow":                {"config.logging.remote_base_log_folder", "config.logging.remote_log_conn_id"},
 }

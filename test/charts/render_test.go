@@ -25,6 +25,8 @@ func TestRealCharts(t *testing.T) {
 				revealSecret(t, o)
 			}
 			checkPlacement(t, r, rendered)
+			checkRequests(t, r, rendered)
+			checkImages(t, rendered)
 			objects = append(objects, rendered...)
 		}
 		checkWanted(t, strings.TrimSuffix(file, ".yaml")+wantSuffix, objects)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -51,11 +52,17 @@ func compose(t *testing.T, file, minor string) []release {
 	composites, err := render.Read(t.Context(), file, nil, "team", func(string, ...any) {})
 	must.Succeed(t, err)
 
+	// An MLCluster sees the cluster that comes before it in its file.
+	composed := map[string][]*unstructured.Unstructured{}
+	host := render.Host{Catalog: site, Require: func(s *fnv1.ResourceSelector) ([]*unstructured.Unstructured, error) {
+		return composed[s.GetKind()], nil
+	}}
 	var releases []release
 	for _, composite := range composites {
-		result, err := render.Compose(t.Context(), composite.Unstructured, render.Host{Catalog: site})
+		result, err := render.Compose(t.Context(), composite.Unstructured, host)
 		must.Succeed(t, err)
 		for _, resource := range result.Resources {
+			composed[resource.GetKind()] = append(composed[resource.GetKind()], resource)
 			if resource.GetKind() == infra.AddonKind {
 				releases = append(releases, releaseOf(t, resource))
 			}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -136,6 +137,39 @@ func checkPlacement(t *testing.T, r release, objects []*manifest.Object) {
 	}
 	if pods == 0 {
 		t.Errorf("%s has no pods", r.ReleaseName)
+	}
+}
+
+// checkRequests looks at every container of the ML stack, but not at those of hooks,
+// which are gone in a moment. Kubernetes takes a limit for a request that is left out.
+func checkRequests(t *testing.T, r release, objects []*manifest.Object) {
+	if r.Claim == nil || r.Claim.Name != "MLCluster" {
+		return
+	}
+	for _, o := range objects {
+		if manifest.IsCRD(o) || manifest.IsHook(o) || text(o.Object, "spec", "replicas") == "0" {
+			continue
+		}
+		walk(o.Object["spec"], "", func(field string, container map[string]any) {
+			for _, resource := range []string{"cpu", "memory"} {
+				if field == "containers" && text(container, "resources", "requests", resource)+text(container, "resources", "limits", resource) == "" {
+					t.Errorf("the container %s of %s requests no %s", container["name"], manifest.Name(o), resource)
+				}
+			}
+		})
+	}
+}
+
+// withdrawn matches images that are no longer published.
+var withdrawn = regexp.MustCompile(`(^|/)(bitnami|bitnamilegacy|minio|kubebuilder)/|^k8s\.gcr\.io/|/postgresql:[\d.]+$`)
+
+func checkImages(t *testing.T, objects []*manifest.Object) {
+	for _, o := range slices.DeleteFunc(slices.Clone(objects), manifest.IsCRD) {
+		walk(o.Object, "", func(_ string, node map[string]any) {
+			if image := text(node, "image") + text(node, "imageName"); withdrawn.MatchString(image) {
+				t.Errorf("%s uses %s", manifest.Name(o), image)
+			}
+		})
 	}
 }
 

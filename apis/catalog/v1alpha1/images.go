@@ -37,6 +37,13 @@ type Images struct {
 	// +optional
 	Restic string `json:"restic,omitempty"`
 
+	// PostgreSQL is the server of an MLCluster's built-in database, built for
+	// CloudNativePG. Its tag must start with its version, and another major
+	// upgrades every database.
+	// +kubebuilder:validation:MaxLength=512
+	// +optional
+	PostgreSQL string `json:"postgreSQL,omitempty"`
+
 	// MinIO is the server of an MLCluster's built-in S3, as repository:tag.
 	// +kubebuilder:validation:MaxLength=512
 	// +optional

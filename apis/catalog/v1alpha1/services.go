@@ -53,7 +53,7 @@ type Backups struct {
 	EncryptionKeySecretName string `json:"encryptionKeySecretName,omitempty"`
 
 	// CASecretName names a Secret in the provider's namespace whose key "ca.crt"
-	// holds the authorities that ClusterBackups trust for the endpoint.
+	// holds the authorities that ClusterBackups and Velero trust for the endpoint.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	CASecretName string `json:"caSecretName,omitempty"`

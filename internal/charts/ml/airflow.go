@@ -5,6 +5,7 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/charts"
+	"github.com/skerry-dev/skerry/internal/helm/manifest"
 )
 
 const (
@@ -46,6 +47,8 @@ func (s *stack) airflow(c *Component) {
 		},
 		"volumes":      trustVolumes,
 		"volumeMounts": trustMounts,
+		// Another database restarts the pods, and has the Jobs run again.
+		"airflowPodAnnotations": db.annotations(),
 	}
 	airflowJobs(v)
 	s.Mirror(v, map[string]string{
@@ -57,6 +60,9 @@ func (s *stack) airflow(c *Component) {
 
 	work := s.workspace(airflow)
 	db.trust(work.env)
+	if work.sharedAfter != nil {
+		v["workers.extraVolumes"], v["workers.extraVolumeMounts"] = sharedVolumes, sharedMounts
+	}
 	s.airflowLogs(c, v, place, work)
 	gitSecrets, afterGit := s.airflowGit(v)
 	// The chart takes variables with a source only as text.
@@ -66,7 +72,9 @@ func (s *stack) airflow(c *Component) {
 	}
 	v["extraEnv"] = string(env)
 
-	r := s.chart(airflow, v, db.after, work.store.after(), afterGit, ingress)
+	request(v, airflow, want.ValuesOverride)
+
+	r := s.chart(airflow, v, db.after, work.store.after(), work.sharedAfter, afterGit, ingress)
 	r.ValuesOverride = want.ValuesOverride
 	r.KeepOnRemoval = []string{"PersistentVolumeClaim"}
 	r.Secrets = append(append(gitSecrets, work.store.secrets()...), connection, newLogin(airflowLogin, admin), secret(airflowKeys,
@@ -79,10 +87,11 @@ func (s *stack) airflow(c *Component) {
 // airflowJobs migrates the database and makes the administrator.
 func airflowJobs(v charts.Settings) {
 	// As hooks they would wait for pods that wait for them. Once finished they
-	// stay, or their absence would count as drift.
+	// stay, or they would run again.
 	for _, job := range []string{"migrateDatabaseJob.", "createUserJob."} {
 		v[job+"useHelmHooks"], v[job+"applyCustomEnv"] = false, false
 		v[job+"ttlSecondsAfterFinished"] = nil
+		v[job+"jobAnnotations"] = map[string]string{manifest.RerunAnnotation: "true"}
 	}
 	env := environment{}
 	env.read("ADMIN_USERNAME", airflowLogin, keyUsername)
@@ -98,6 +107,9 @@ func (s *stack) airflowLogs(c *Component, v charts.Settings, place placement, wo
 	size := s.spec.Airflow.LogVolumeSize
 	// A VM's disk is mounted on one node at a time, and the chart's claim is ReadWriteMany.
 	onDisk := !s.target.isHost() && (place.StorageClass == "" || string(place.StorageClass) == s.target.DiskClass)
+	if onDisk && s.target.SharedStorage {
+		place.StorageClass, onDisk = charts.SharedClass, false
+	}
 	if size != nil && !onDisk {
 		v["logs.persistence.enabled"], v["logs.persistence.size"] = true, size.String()
 		place.volumes(v, "logs.persistence.storageClassName")
@@ -106,7 +118,7 @@ func (s *stack) airflowLogs(c *Component, v charts.Settings, place placement, wo
 
 	if !work.hasStore {
 		s.Warn("NoLogStorage", "airFlow has nowhere to keep task logs, so they go with their pods: "+
-			"enable minIO and leave logVolumeSize out, or set logVolumeSize and a storageClass that offers ReadWriteMany")
+			"enable minIO and leave logVolumeSize out, or set logVolumeSize and enable the cluster's addons.sharedStorage")
 		return
 	}
 	folder := work.store.uri() + "/airflow-logs"
@@ -114,7 +126,7 @@ func (s *stack) airflowLogs(c *Component, v charts.Settings, place placement, wo
 	work.env.set("AIRFLOW_CONN_AWS_DEFAULT", "aws://")
 	c.Note = "task logs go to " + folder
 	if size != nil {
-		s.Warn("NoLogStorage", "airFlow gets no log volume, as the cluster's own storage class does not offer ReadWriteMany: %s", c.Note)
+		s.Warn("NoLogStorage", "airFlow gets no log volume, as the cluster's own storage class does not offer ReadWriteMany, so %s: enable its addons.sharedStorage", c.Note)
 	}
 }
 

@@ -57,6 +57,7 @@ func (s *stack) jupyterHub(c *Component) {
 	place.pods(v, "hub.", "proxy.chp.")
 	work := s.workspace(jupyterHub)
 	s.notebooks(v, place, work)
+	request(v, jupyterHub, want.ValuesOverride)
 
 	const keyUserPassword = "userPassword"
 	logins := newLogin(jupyterHubLogin, admin)
@@ -67,7 +68,7 @@ func (s *stack) jupyterHub(c *Component) {
 		}}
 	}
 
-	r := s.chart(jupyterHub, v, db.after, work.store.after(), ingress)
+	r := s.chart(jupyterHub, v, db.after, work.store.after(), work.sharedAfter, ingress)
 	r.ValuesOverride = want.ValuesOverride
 	r.Secrets = append([]infra.AddonSecret{logins, dbSecret}, work.store.secrets()...)
 	// The chart keeps its configuration in a Secret.

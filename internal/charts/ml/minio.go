@@ -42,7 +42,7 @@ func (s *stack) minIO(c *Component) {
 		"replicas":                  want.NodeCount,
 		"drivesPerNode":             want.DriveCount,
 		"persistence.size":          want.DriveSize.String(),
-		"resources.requests.memory": "1Gi",
+		"resources.requests.memory": "1Gi", // also beside a limit, since the chart's is 16Gi
 		"existingSecret":            minIOLogin,
 
 		"consoleIngress.enabled":          true,
@@ -63,6 +63,7 @@ func (s *stack) minIO(c *Component) {
 	place := s.placement(want.MLPlacement)
 	place.pods(v, "", "postJob.")
 	place.volumes(v, "persistence.storageClass")
+	request(v, minIO, want.ValuesOverride)
 	passwords := s.minIOUsers(v)
 
 	root := newLogin(minIOLogin, admin)

@@ -2,6 +2,7 @@ package ml
 
 import (
 	"cmp"
+	"slices"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/charts"
@@ -41,6 +42,8 @@ func (s *stack) mlflow(c *Component) {
 	env := trustEnv()
 	db.trust(env)
 	store.locate(env)
+	env.set("PYTHONPATH", pluginFolder)
+	plugin, pluginMount := s.mlflowPlugin()
 
 	// The chart pastes the user database's login through sed into a URL, unescaped.
 	// It gets blanks, and libpq falls back to the variables of the main database.
@@ -75,12 +78,15 @@ func (s *stack) mlflow(c *Component) {
 		"corsAllowedOrigins":  []string{c.URL},
 
 		"extraEnvVars":      env.literals(),
-		"extraVolumes":      trustVolumes,
-		"extraVolumeMounts": trustMounts,
+		"extraVolumes":      append(slices.Clone(trustVolumes), plugin),
+		"extraVolumeMounts": append(slices.Clone(trustMounts), pluginMount),
+		// The chart restarts its pods for another main database, but not for another of users.
+		"podAnnotations": database{host: db.host, port: db.port, name: users}.annotations(),
 	}
 	s.volumeless(c, want.MLPlacement).pods(v, "")
+	request(v, mlflow, want.ValuesOverride)
 
-	r := s.chart(mlflow, v, db.after, store.after(), ingress)
+	r := s.chart(mlflow, v, db.after, store.after(), ingress, []string{own(plugin.Name)})
 	r.ValuesOverride = want.ValuesOverride
 	r.Secrets = append([]infra.AddonSecret{newLogin(mlflowLogin, admin), dbSecret}, store.secrets()...)
 }

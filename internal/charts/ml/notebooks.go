@@ -22,6 +22,10 @@ func (s *stack) notebooks(v charts.Settings, place placement, work workspace) {
 	v["singleuser.extraEnv"] = work.env.spawner()
 	v["singleuser.storage.extraVolumes"] = trustVolumes
 	v["singleuser.storage.extraVolumeMounts"] = trustMounts
+	if work.sharedAfter != nil {
+		v["singleuser.storage.extraVolumes"] = slices.Concat(trustVolumes, sharedVolumes)
+		v["singleuser.storage.extraVolumeMounts"] = slices.Concat(trustMounts, sharedMounts)
+	}
 	v["singleuser.networkPolicy.egress"] = notebookEgress(work)
 	place.volumes(v, "singleuser.storage.dynamic.storageClass")
 	if len(place.NodeSelector) > 0 {

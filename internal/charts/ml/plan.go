@@ -22,6 +22,8 @@ type Target struct {
 	DisableNVLink bool
 	// DiskClass is a tenant's own storage class, whose volumes are VM disks.
 	DiskClass string
+	// SharedStorage is true of a cluster that has the addon of that name.
+	SharedStorage bool
 	// Ingress describes a tenant's nodes, where they are known.
 	Ingress *charts.IngressNodes
 	// Team is the namespace of a namespaced kind. It confines Vault paths.
@@ -36,6 +38,8 @@ type Component struct {
 	Releases []infra.AddonParameters
 	// Missing names the backend that it lacks, and the fix. It then has no releases.
 	Missing string
+	// Unserved says why nothing answers at its address, and the fix.
+	Unserved string
 	// Note says how it is set up, where the spec does not tell.
 	Note string
 	// Host is the name, or wildcard, that must be routed to it.

@@ -13,6 +13,7 @@ import (
 
 var (
 	tenant = ml.Target{Minor: "v1.35", Team: "team", DiskClass: "replicated"}
+	shared = ml.Target{Minor: "v1.35", Team: "team", DiskClass: "replicated", SharedStorage: true}
 	host   = ml.Target{}
 )
 
@@ -63,6 +64,7 @@ func TestAirflowLogsOutlastTheirPodsOrStatusSaysSo(t *testing.T) {
 		volume, toS3, warning bool
 	}{
 		"a shared class":          {target: tenant, airflow: "logVolumeSize: 1Gi, storageClass: nfs", rest: store, volume: true},
+		"the addon sharedStorage": {target: shared, airflow: "logVolumeSize: 1Gi", rest: store, volume: true},
 		"the host's default":      {target: host, airflow: "logVolumeSize: 1Gi", volume: true},
 		"a tenant's default":      {target: tenant, airflow: "logVolumeSize: 1Gi", rest: store, toS3: true, warning: true},
 		"a tenant's disks":        {target: tenant, airflow: "logVolumeSize: 1Gi, storageClass: replicated", rest: store, toS3: true, warning: true},
@@ -118,5 +120,35 @@ func TestAnEmptySelectorReplacesTheCommonOne(t *testing.T) {
 	must.Succeed(t, err)
 	if got := string(find(plan, "kubeRay").Releases[0].Values.Raw); got != `{"tolerations":[{"key":"ml"}]}` {
 		t.Errorf("got %s", got)
+	}
+}
+
+func valuesOf(t *testing.T, component, spec string) string {
+	t.Helper()
+	plan, err := planFor(t, tenant, spec)
+	must.Succeed(t, err)
+	releases := find(plan, component).Releases
+	return string(releases[len(releases)-1].Values.Raw)
+}
+
+func TestARequestYieldsToALimitInAnOverride(t *testing.T) {
+	const limit = "{resources: {limits: {memory: 100Mi}}}"
+	for _, tc := range []struct{ component, spec string }{
+		{"mlFlow", "mlFlow: {enabled: true, valuesOverride: " + limit + "}, postgreSQL: {enabled: true}"},
+		{"mlFlow", "mlFlow: {enabled: true, valuesOverride: {mlflow: " + limit + "}}, postgreSQL: {enabled: true}"},
+		{"postgreSQL", "mlFlow: {enabled: true}, postgreSQL: {enabled: true, valuesOverride: {cluster: " + limit + "}}"},
+	} {
+		if got := valuesOf(t, tc.component, tc.spec+", minIO: {enabled: true}"); !strings.Contains(got, `"resources":{"requests":{"cpu":"250m"}}`) {
+			t.Errorf("%s: want a request for CPU alone, got %s", tc.spec, got)
+		}
+	}
+}
+
+func TestAnOverrideStillChoosesPostgreSQLsImage(t *testing.T) {
+	for override, pinned := range map[string]bool{"{}": true, "{type: postgresql}": true, "{type: postgis}": false, "{version: {postgresql: '17'}}": false} {
+		got := valuesOf(t, "postgreSQL", "jupyterHub: {enabled: true}, postgreSQL: {enabled: true, valuesOverride: "+override+"}")
+		if strings.Contains(got, catalog.Defaults().Images.PostgreSQL) != pinned {
+			t.Errorf("%s: got %s", override, got)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package ml
 
 import (
+	"cmp"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,8 +13,9 @@ import (
 
 const (
 	postgreSQL    = "postgresql"
+	postgresChart = "cluster"
 	postgresPort  = 5432
-	postgresMajor = "16" // Another major would need the data upgraded.
+	postgresMajor = "16" // for the images that the chart chooses itself
 	haInstances   = 3
 )
 
@@ -53,6 +55,11 @@ func (s *stack) database(c *Component, release string, external v1alpha1.Externa
 // address is the part of a URL after the credentials.
 func (d database) address() string { return fmt.Sprintf("%s:%d/%s", d.host, d.port, d.name) }
 
+// annotations change a pod template whenever its database is another.
+func (d database) annotations() map[string]string {
+	return map[string]string{"skerry.dev/database": d.address()}
+}
+
 // trust has libpq check an external server against the bundle. The built-in one
 // has an authority of its own, and a failed check would fall back to plain text.
 func (d database) trust(env environment) {
@@ -76,6 +83,7 @@ func (s *stack) postgreSQL(*Component) {
 	const operator, operatorNamespace = "cloudnative-pg", "cnpg-system"
 	var after []string
 	if !s.hostProvides(operator) {
+		request(settings, operator, nil)
 		s.Chart(operatorNamespace, operator, settings, s.AfterNetwork()...)
 		after = []string{operatorNamespace + "/" + operator}
 	}
@@ -95,7 +103,13 @@ func (s *stack) postgreSQL(*Component) {
 	}
 	place.pods(v, "cluster.affinity.")
 	place.volumes(v, "cluster.storage.storageClass")
-	s.Mirror(v, map[string]string{"cluster.imageName": "ghcr.io/cloudnative-pg/postgresql:" + postgresMajor})
+	// The chart would ignore these settings beside an image's name.
+	if override := overrideOf(postgresChart, want.ValuesOverride); override["version"] == nil && cmp.Or(override["type"], any(postgreSQL)) == postgreSQL {
+		v["cluster.imageName"] = s.Image(s.Catalog.Images.PostgreSQL)
+	} else {
+		s.Mirror(v, map[string]string{"cluster.imageName": s.Catalog.Images.PostgreSQL})
+	}
+	request(v, postgresChart, want.ValuesOverride)
 	passwords := s.postgresRoles(v)
 
 	r := s.chart(postgreSQL, v, after)

@@ -1,6 +1,7 @@
 package ml
 
 import (
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -67,7 +68,8 @@ func (s *stack) route(c *Component, label string) []string {
 	c.URL = "https://" + c.Host
 	if nodes := s.target.Ingress; nodes != nil && !nodes.Possible {
 		// A controller with no pod would refuse every Ingress, through its webhook.
-		s.Warn("NoIngressNodes", "%s is not served at %s, as no node group of the cluster has the role %s: add it to a group's roles", c.Name, c.Host, infra.RoleIngress)
+		c.Unserved = fmt.Sprintf("%s is not served at %s, as no node group of the cluster has the role %s: add it to a group's roles", c.Name, c.Host, infra.RoleIngress)
+		s.Warn("NoIngressNodes", "%s", c.Unserved)
 		return nil
 	}
 	return s.need(charts.IngressNginx)
@@ -86,6 +88,9 @@ func (s *stack) prerequisites() {
 	// Every MLCluster has this release, so that even an empty one holds its target.
 	s.component(trustBundle, func(*Component) { s.Release(Namespace, trustBundle).TrustBundle = bundle() })
 
+	if s.needed[sharedFiles] {
+		s.component(sharedFiles, s.sharedFiles)
+	}
 	if s.needed[vaultStore] || s.needed[externalSecrets] {
 		s.component(externalSecrets, s.externalSecrets)
 	}

@@ -107,10 +107,15 @@ type workspace struct {
 	// store is their bucket, if hasStore.
 	store    bucket
 	hasStore bool
+	// sharedAfter is the release of the shared folder, if the target can have one.
+	sharedAfter []string
 }
 
 func (s *stack) workspace(release string) workspace {
 	w := workspace{env: trustEnv()}
+	if s.target.SharedStorage {
+		s.needed[sharedFiles], w.sharedAfter = true, []string{own(sharedFiles)}
+	}
 	if s.runsMLflow() {
 		w.env.set("MLFLOW_TRACKING_URI", "http://"+service(mlflow))
 		w.env.borrow("MLFLOW_TRACKING_USERNAME", mlflowLogin, keyUsername)

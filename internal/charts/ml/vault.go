@@ -57,6 +57,7 @@ func (s *stack) externalSecrets(*Component) {
 	if after != nil {
 		v := charts.Settings{"installCRDs": true}
 		s.placement(v1alpha1.MLPlacement{}).pods(v, "global.")
+		request(v, externalSecrets, nil)
 		s.Chart(externalSecrets, externalSecrets, v, s.AfterNetwork()...).Priority = -1
 	}
 	if !s.needed[vaultStore] {

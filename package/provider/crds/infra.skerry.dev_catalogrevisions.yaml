@@ -133,6 +133,13 @@ spec:
                       as repository:tag.
                     maxLength: 512
                     type: string
+                  postgreSQL:
+                    description: |-
+                      PostgreSQL is the server of an MLCluster's built-in database, built for
+                      CloudNativePG. Its tag must start with its version, and another major
+                      upgrades every database.
+                    maxLength: 512
+                    type: string
                   restic:
                     description: Restic copies volumes to and from the backup store,
                       on the host. It needs a shell.

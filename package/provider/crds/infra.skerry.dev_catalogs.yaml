@@ -68,7 +68,7 @@ spec:
                   caSecretName:
                     description: |-
                       CASecretName names a Secret in the provider's namespace whose key "ca.crt"
-                      holds the authorities that ClusterBackups trust for the endpoint.
+                      holds the authorities that ClusterBackups and Velero trust for the endpoint.
                     maxLength: 253
                     type: string
                   credentialsSecretName:
@@ -357,6 +357,13 @@ spec:
                   minIOClient:
                     description: MinIOClient makes that server's buckets and user,
                       as repository:tag.
+                    maxLength: 512
+                    type: string
+                  postgreSQL:
+                    description: |-
+                      PostgreSQL is the server of an MLCluster's built-in database, built for
+                      CloudNativePG. Its tag must start with its version, and another major
+                      upgrades every database.
                     maxLength: 512
                     type: string
                   restic:

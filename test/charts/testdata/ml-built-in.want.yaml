@@ -84,12 +84,26 @@ spec:
 {kind: ConfigMap, metadata: {name: airflow-config}, data: {pod_template_file.yaml: ~MLFLOW_TRACKING_URI}}
 ---
 kind: Job
-metadata: {name: airflow-create-user, annotations: null}
+metadata: {name: airflow-create-user, annotations: {helm.sh/hook: null, skerry.dev/rerun: "true"}}
 spec:
   ttlSecondsAfterFinished: null
   template: {spec: {containers: [{args: [~$ADMIN_PASSWORD], env: [{name: ADMIN_PASSWORD, valueFrom: {secretKeyRef: {name: airflow-login}}}]}]}}
 ---
-{kind: Job, metadata: {name: airflow-run-airflow-migrations, annotations: null}}
+kind: Job
+metadata: {name: airflow-run-airflow-migrations, annotations: {helm.sh/hook: null, skerry.dev/rerun: "true"}}
+spec: {template: {metadata: {annotations: {skerry.dev/database: "postgresql-rw.ml-stack.svc:5432/airflow"}}}}
+---
+kind: Job
+metadata: {name: airflow-create-user}
+spec: {template: {metadata: {annotations: {skerry.dev/database: "postgresql-rw.ml-stack.svc:5432/airflow"}}}}
+---
+kind: Deployment
+metadata: {name: mlflow}
+spec: {template: {spec: {containers: [{env: [{name: PYTHONPATH, value: /etc/skerry/mlflow}], volumeMounts: [{name: mlflow-plugin, mountPath: /etc/skerry/mlflow}]}]}}}
+---
+{kind: Cluster, spec: {imageName: "ghcr.io/cloudnative-pg/postgresql:16.16-system-trixie", resources: {requests: {cpu: 250m, memory: 512Mi}}}}
+---
+{kind: ConfigMap, metadata: {name: airflow-config}, data: {pod_template_file.yaml: "~memory: 512Mi"}}
 ---
 {kind: StatefulSet, metadata: {name: airflow-triggerer}, absent: true}
 ---

@@ -17,3 +17,20 @@ spec:
       priorityClassName: system-cluster-critical
       containers: [{args: [-provisioner=cluster.local/nfs-server-provisioner, -device-based-fsids=false], resources: {requests: {memory: 256Mi}}}]
       volumes: [{name: data, persistentVolumeClaim: {claimName: shared-storage}}]
+---
+{kind: PersistentVolumeClaim, metadata: {name: shared-files, namespace: ml-stack}, spec: {storageClassName: shared, accessModes: [ReadWriteMany]}}
+---
+{kind: PersistentVolumeClaim, metadata: {name: airflow-logs}, spec: {storageClassName: shared, accessModes: [ReadWriteMany]}}
+---
+{kind: ConfigMap, metadata: {name: airflow-config}, data: {pod_template_file.yaml: "~claimName: shared-files"}}
+---
+{kind: ConfigMap, metadata: {name: airflow-config}, data: {pod_template_file.yaml: "~mountPath: /shared"}}
+---
+kind: Secret
+metadata: {name: hub}
+data:
+  values.yaml:
+    singleuser:
+      storage:
+        extraVolumes: [{name: trust-bundle}, {name: shared-files, persistentVolumeClaim: {claimName: shared-files}}]
+        extraVolumeMounts: [{name: trust-bundle}, {name: shared-files, mountPath: /shared}]

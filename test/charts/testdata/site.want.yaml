@@ -37,7 +37,23 @@ spec:
   provider: aws
   default: true
   objectStorage: {bucket: backups-team, prefix: team/shop}
-  config: {region: north, s3Url: "https://s3.example.com", s3ForcePathStyle: "true"}
+  config: {region: north, s3Url: "https://s3.example.com", s3ForcePathStyle: "true", checksumAlgorithm: ""}
+---
+kind: Deployment
+metadata: {name: velero}
+spec:
+  template:
+    spec:
+      containers: [{env: [{name: SSL_CERT_FILE, value: /etc/skerry/trust/ca.crt}], volumeMounts: [{name: trust-bundle, mountPath: /etc/skerry/trust}]}]
+      volumes: [{name: trust-bundle, configMap: {name: trust-bundle}}]
+---
+kind: DaemonSet
+metadata: {name: node-agent}
+spec:
+  template:
+    spec:
+      containers: [{env: [{name: SSL_CERT_FILE, value: /etc/skerry/trust/ca.crt}], volumeMounts: [{name: trust-bundle, mountPath: /etc/skerry/trust}]}]
+      volumes: [{name: trust-bundle, configMap: {name: trust-bundle}}]
 ---
 kind: Deployment
 metadata: {name: velero}

@@ -8,7 +8,7 @@ spec:
   monitoring:
     metricsURL: https://metrics.example.com/{namespace}/write
     logsURL: https://logs.example.com/{namespace}
-  backups: {bucket: "backups-{namespace}", endpoint: "https://s3.example.com", region: north}
+  backups: {bucket: "backups-{namespace}", endpoint: "https://s3.example.com", region: north, caSecretName: store}
 ---
 apiVersion: skerry.dev/v1alpha1
 kind: KubernetesCluster

@@ -70,19 +70,11 @@ spec:
                     - XKubernetesCluster
                     - Kubernetes
                     type: string
-                    x-kubernetes-validations:
-                    - message: 'cannot change, as the data would stay behind: create
-                        another resource for the other cluster'
-                      rule: self == oldSelf
                   name:
                     description: Name is the cluster's name, or its claim's.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
-                    x-kubernetes-validations:
-                    - message: 'cannot change, as the data would stay behind: create
-                        another resource for the other cluster'
-                      rule: self == oldSelf
                 required:
                 - name
                 type: object
@@ -150,6 +142,10 @@ spec:
           status:
             description: MLStatus is the status of an MLCluster or MLInfrastructure.
             properties:
+              clusterMissing:
+                description: ClusterMissing is true while clusterRef names no cluster,
+                  and so can be corrected.
+                type: boolean
               components:
                 description: Components has a row for each enabled component and each
                   prerequisite.
@@ -171,8 +167,8 @@ spec:
                       type: string
                     reason:
                       description: |-
-                        Reason is Ready, Waiting, Applying, Starting, Failed, Conflict or
-                        MissingBackend.
+                        Reason is Ready, Waiting, Applying, Starting, Failed, Conflict,
+                        MissingBackend or NotServed.
                       type: string
                     status:
                       description: Status is True when the component's current spec
@@ -234,4 +230,17 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-validations:
+        - message: 'spec.clusterRef.name cannot change while that cluster exists,
+            as the data would stay behind: create another resource for the other cluster'
+          rule: (has(oldSelf.status) && has(oldSelf.status.clusterMissing) && oldSelf.status.clusterMissing)
+            || !has(self.spec.clusterRef) || !has(oldSelf.spec.clusterRef) || !has(self.spec.clusterRef.name)
+            || !has(oldSelf.spec.clusterRef.name) || self.spec.clusterRef.name ==
+            oldSelf.spec.clusterRef.name
+        - message: 'spec.clusterRef.kind cannot change while that cluster exists,
+            as the data would stay behind: create another resource for the other cluster'
+          rule: (has(oldSelf.status) && has(oldSelf.status.clusterMissing) && oldSelf.status.clusterMissing)
+            || !has(self.spec.clusterRef) || !has(oldSelf.spec.clusterRef) || !has(self.spec.clusterRef.kind)
+            || !has(oldSelf.spec.clusterRef.kind) || self.spec.clusterRef.kind ==
+            oldSelf.spec.clusterRef.kind
     served: true

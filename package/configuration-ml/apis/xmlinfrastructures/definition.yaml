@@ -68,28 +68,16 @@ spec:
                     - XKubernetesCluster
                     - Kubernetes
                     type: string
-                    x-kubernetes-validations:
-                    - message: 'cannot change, as the data would stay behind: create
-                        another resource for the other cluster'
-                      rule: self == oldSelf
                   name:
                     description: Name is the cluster's name, or its claim's.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
-                    x-kubernetes-validations:
-                    - message: 'cannot change, as the data would stay behind: create
-                        another resource for the other cluster'
-                      rule: self == oldSelf
                   namespace:
                     description: Namespace is the cluster's namespace.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
-                    x-kubernetes-validations:
-                    - message: 'cannot change, as the data would stay behind: create
-                        another resource for the other cluster'
-                      rule: self == oldSelf
                 required:
                 - name
                 - namespace
@@ -156,6 +144,10 @@ spec:
           status:
             description: MLStatus is the status of an MLCluster or MLInfrastructure.
             properties:
+              clusterMissing:
+                description: ClusterMissing is true while clusterRef names no cluster,
+                  and so can be corrected.
+                type: boolean
               components:
                 description: Components has a row for each enabled component and each
                   prerequisite.
@@ -177,8 +169,8 @@ spec:
                       type: string
                     reason:
                       description: |-
-                        Reason is Ready, Waiting, Applying, Starting, Failed, Conflict or
-                        MissingBackend.
+                        Reason is Ready, Waiting, Applying, Starting, Failed, Conflict,
+                        MissingBackend or NotServed.
                       type: string
                     status:
                       description: Status is True when the component's current spec
@@ -240,4 +232,23 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-validations:
+        - message: 'spec.clusterRef.name cannot change while that cluster exists,
+            as the data would stay behind: create another resource for the other cluster'
+          rule: (has(oldSelf.status) && has(oldSelf.status.clusterMissing) && oldSelf.status.clusterMissing)
+            || !has(self.spec.clusterRef) || !has(oldSelf.spec.clusterRef) || !has(self.spec.clusterRef.name)
+            || !has(oldSelf.spec.clusterRef.name) || self.spec.clusterRef.name ==
+            oldSelf.spec.clusterRef.name
+        - message: 'spec.clusterRef.namespace cannot change while that cluster exists,
+            as the data would stay behind: create another resource for the other cluster'
+          rule: (has(oldSelf.status) && has(oldSelf.status.clusterMissing) && oldSelf.status.clusterMissing)
+            || !has(self.spec.clusterRef) || !has(oldSelf.spec.clusterRef) || !has(self.spec.clusterRef.__namespace__)
+            || !has(oldSelf.spec.clusterRef.__namespace__) || self.spec.clusterRef.__namespace__
+            == oldSelf.spec.clusterRef.__namespace__
+        - message: 'spec.clusterRef.kind cannot change while that cluster exists,
+            as the data would stay behind: create another resource for the other cluster'
+          rule: (has(oldSelf.status) && has(oldSelf.status.clusterMissing) && oldSelf.status.clusterMissing)
+            || !has(self.spec.clusterRef) || !has(oldSelf.spec.clusterRef) || !has(self.spec.clusterRef.kind)
+            || !has(oldSelf.spec.clusterRef.kind) || self.spec.clusterRef.kind ==
+            oldSelf.spec.clusterRef.kind
     served: true
