@@ -108,7 +108,9 @@ func (c controller) provision(ctx context.Context, claim *corev1.PersistentVolum
 			Capacity: claim.Spec.Resources.Requests, AccessModes: claim.Spec.AccessModes, StorageClassName: class.Name,
 			PersistentVolumeReclaimPolicy: *class.ReclaimPolicy,
 			ClaimRef:                      &corev1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID},
-			PersistentVolumeSource:        corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: machine.CSIDriver, VolumeHandle: name}},
+			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{
+				Driver: machine.CSIDriver, VolumeHandle: name, FSType: class.Parameters["csi.storage.k8s.io/fstype"],
+			}},
 		},
 	}))
 }
