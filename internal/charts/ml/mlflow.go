@@ -51,18 +51,22 @@ func (s *stack) mlflow(c *Component) {
 	dbSecret := db.secret(mlflow+"-database", keyUsername, keyPassword)
 	dbSecret.Keys = append(dbSecret.Keys, entry(keyBlank, text("")))
 
+	// The chart's image has no other driver, and SQLAlchemy from 2.1 would choose one.
+	const driver = "psycopg2"
 	v := charts.Settings{
 		"fullnameOverride": mlflow,
 		"replicaCount":     want.Replicas,
+		// The server starts ten Python processes, which on a busy node takes longer than the chart allows.
+		"livenessProbe.failureThreshold": 20,
 
 		"backendStore.databaseMigration":           true,
-		"backendStore.postgres":                    charts.Settings{"enabled": true, "host": db.host, "port": db.port, "database": db.name},
+		"backendStore.postgres":                    charts.Settings{"enabled": true, "host": db.host, "port": db.port, "database": db.name, "driver": driver},
 		"backendStore.existingDatabaseSecret.name": dbSecret.Name,
 
 		"auth.enabled":                  true,
 		"auth.existingAdminSecret.name": mlflowLogin,
 		"auth.postgres": charts.Settings{
-			"enabled": true, "host": db.host, "port": db.port, "database": users,
+			"enabled": true, "host": db.host, "port": db.port, "database": users, "driver": driver,
 			"existingSecret": charts.Settings{"name": dbSecret.Name, "usernameKey": keyBlank, "passwordKey": keyBlank},
 		},
 

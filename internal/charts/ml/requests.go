@@ -24,7 +24,7 @@ var sizes = map[string]map[string]size{
 		"scheduler.logGroomerSidecar.": sidecar, "dagProcessor.logGroomerSidecar.": sidecar, "triggerer.logGroomerSidecar.": sidecar,
 		"dags.gitSync.": sidecar,
 	},
-	mlflow:           {"": {"250m", "1536Mi"}},
+	mlflow:           {"": {"250m", "2Gi"}},
 	postgresChart:    {"cluster.": {"250m", "512Mi"}},
 	"cloudnative-pg": {"": {"50m", "128Mi"}},
 	minIO:            {"": {"250m", "1Gi"}},

@@ -116,7 +116,7 @@ spec:
     spec:
       initContainers: [{env: [{name: ADMIN_PASSWORD, valueFrom: {secretKeyRef: {name: mlflow-login}}}]}]
       containers:
-        - args: [--app-name=basic-auth, "--artifacts-destination=s3://mlflow/", "--backend-store-uri=postgresql://"]
+        - args: [--app-name=basic-auth, "--artifacts-destination=s3://mlflow/", "--backend-store-uri=postgresql+psycopg2://"]
           volumeMounts: [{name: trust-bundle}]
           env:
             - {name: PGPASSWORD, valueFrom: {secretKeyRef: {name: mlflow-database, key: password}}}
