@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [image, install, real, realcharts, restore]
+  build-tags: [image, install, ml, real, realcharts, restore]
 linters:
   default: standard
   enable:

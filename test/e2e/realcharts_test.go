@@ -9,9 +9,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -28,7 +25,6 @@ import (
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/dev/pack"
 	"github.com/skerry-dev/skerry/internal/dev/sandbox/control"
-	"github.com/skerry-dev/skerry/internal/helm/source"
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 
@@ -156,7 +152,7 @@ func realChartsNamespace(t *testing.T) *harness.NS {
 		if charts[key] = entry; chart.Version == "" {
 			continue // Skerry writes these objects itself.
 		}
-		content := download(t, chart)
+		content := harness.DownloadChart(t, chart)
 		if err := (pack.Chart{Name: chart.Name, Version: chart.Version}).PushArchive(t.Context(), content, realRepository, box.Transport()); err != nil {
 			t.Fatal(err)
 		}
@@ -174,27 +170,6 @@ func realChartsNamespace(t *testing.T) *harness.NS {
   monitoring: {metricsURL: "http://metrics.example/write", logsURL: "http://logs.example"}}`, patch))
 	awaitRollout(t, catalogv1.RolloutComplete, "")
 	return harness.Namespace(t)
-}
-
-// download reads a chart from $SKERRY_CHART_DIR, or else from its repository.
-func download(t *testing.T, chart catalogv1.Chart) (content []byte) {
-	var store source.Store
-	var err error
-	folder, file := os.Getenv("SKERRY_CHART_DIR"), chart.Name+"-"+chart.Version
-	switch {
-	case folder != "" && chart.Repository == "":
-		content, err = os.ReadFile(filepath.Join(folder, file+".yaml"))
-	case folder != "":
-		content, err = os.ReadFile(filepath.Join(folder, file+".tgz"))
-	case chart.Repository == "":
-		content, err = store.File(t.Context(), strings.ReplaceAll(chart.Manifests, "{version}", chart.Version), "", source.Access{})
-	default:
-		content, err = store.Chart(t.Context(), source.Chart{Repository: chart.Repository, Name: chart.Name, Version: chart.Version}, source.Access{})
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	return content
 }
 
 // standInForImages does, until the test ends, the least that the charts' own

@@ -25,7 +25,7 @@ const (
 
 // imageArchive returns both images, as an archive that containerd imports.
 func imageArchive(busybox string) ([]byte, error) {
-	files, err := busyboxFiles(busybox)
+	files, err := BusyboxFiles(busybox)
 	if err != nil {
 		return nil, fmt.Errorf("cannot pack busybox: %w", err)
 	}
@@ -58,7 +58,8 @@ func imageArchive(busybox string) ([]byte, error) {
 	return archive.Bytes(), nil
 }
 
-func busyboxFiles(busybox string) ([]byte, error) {
+// BusyboxFiles returns a layer with a static busybox, its applets and /tmp.
+func BusyboxFiles(busybox string) ([]byte, error) {
 	program, err := os.ReadFile(busybox)
 	if err != nil {
 		return nil, err

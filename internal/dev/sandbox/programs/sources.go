@@ -53,6 +53,19 @@ func (s *Store) Package(ctx context.Context, p Package) (string, error) {
 	return filepath.Join(dir, "bin", p.program), nil
 }
 
+// An Environment is packages of conda-forge, each as name=version or as a name, that are installed together.
+type Environment []string
+
+// Environment returns the folder of an environment. Its files name another, BuiltAt.
+func (s *Store) Environment(ctx context.Context, e Environment) (string, error) {
+	name := fmt.Sprintf("%s-%.4x", strings.ReplaceAll(e[0], "=", "-"), sha256.Sum256(fmt.Append(nil, e)))
+	dir, err := s.once(ctx, name, func(dir string) error { return s.condaInstall(ctx, dir, e...) })
+	if err != nil {
+		return "", fmt.Errorf("cannot get %s from conda-forge, which takes micromamba: %w", e[0], err)
+	}
+	return dir, nil
+}
+
 func (s *Store) fromReleases(ctx context.Context, dir, patch string) error {
 	defer s.Announce("Fetching Kubernetes %s from %s (once)", patch, s.Releases)()
 	bin := filepath.Join(dir, "bin")

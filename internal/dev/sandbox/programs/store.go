@@ -89,7 +89,7 @@ func (s *Store) once(ctx context.Context, name string, fill func(dir string) err
 		return entry, nil
 	}
 
-	partial := entry + ".partial"
+	partial := BuiltAt(entry)
 	if err := os.RemoveAll(partial); err != nil {
 		return "", fmt.Errorf("cannot clear an interrupted download: %w", err)
 	}
@@ -98,6 +98,9 @@ func (s *Store) once(ctx context.Context, name string, fill func(dir string) err
 	}
 	return entry, os.Rename(partial, entry)
 }
+
+// BuiltAt is where a cache entry was made, before it got its name.
+func BuiltAt(entry string) string { return entry + ".partial" }
 
 // Announce says that a slow step has begun, and keeps saying so until the
 // returned function is called.

@@ -52,6 +52,8 @@ var (
 	Konnectivity = Tool{name: "konnectivity", folder: "konnectivity", module: "sigs.k8s.io/apiserver-network-proxy", several: true}
 	// Kueue is its manager. Its module also holds its chart.
 	Kueue = Tool{name: "kueue", folder: "kueue", module: "sigs.k8s.io/kueue", forPods: true}
+	// CloudNativePG is the operator, which also runs beside each PostgreSQL.
+	CloudNativePG = Tool{name: "cloudnative-pg", folder: "cloudnative-pg", module: "github.com/cloudnative-pg/cloudnative-pg", forPods: true}
 	// GoTemplating is the function that the benchmarks compare ours with.
 	GoTemplating = Tool{name: "function-go-templating", setting: "SKERRY_GO_TEMPLATING", folder: "function-go-templating", module: "github.com/crossplane-contrib/function-go-templating"}
 )
