@@ -21,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
@@ -66,6 +67,18 @@ func (r *rig) step(text string) {
 func (r *rig) install(components string) {
 	r.stack = r.Apply(fmt.Sprintf(`{apiVersion: skerry.dev/v1alpha1, kind: MLCluster, metadata: {name: research},
   spec: {clusterRef: {name: research}, mlBaseDomain: %s.example.com, %s}}`, r.Name, components))
+}
+
+// create makes objects in the cluster's default namespace, and returns the last.
+func (r *rig) create(manifests ...string) (object *unstructured.Unstructured) {
+	r.t.Helper()
+	for _, manifest := range manifests {
+		object = &unstructured.Unstructured{}
+		must.Succeed(r.t, yaml.Unmarshal([]byte(manifest), object))
+		object.SetNamespace(corev1.NamespaceDefault)
+		harness.Eventually(r.t, "the "+object.GetKind(), func() error { return r.tenant.Create(r.t.Context(), object) })
+	}
+	return object
 }
 
 // skerry runs the command as a user would, and returns its output.

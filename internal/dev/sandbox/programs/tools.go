@@ -54,6 +54,10 @@ var (
 	Kueue = Tool{name: "kueue", folder: "kueue", module: "sigs.k8s.io/kueue", forPods: true}
 	// CloudNativePG is the operator, which also runs beside each PostgreSQL.
 	CloudNativePG = Tool{name: "cloudnative-pg", folder: "cloudnative-pg", module: "github.com/cloudnative-pg/cloudnative-pg", forPods: true}
+	// ExternalSecrets is the operator, its webhook and its certificate controller.
+	ExternalSecrets = Tool{name: "external-secrets", folder: "external-secrets", module: "github.com/external-secrets/external-secrets", forPods: true}
+	// KubeRay is its operator.
+	KubeRay = Tool{name: "kuberay", folder: "kuberay", module: "github.com/ray-project/kuberay/ray-operator", forPods: true}
 	// GoTemplating is the function that the benchmarks compare ours with.
 	GoTemplating = Tool{name: "function-go-templating", setting: "SKERRY_GO_TEMPLATING", folder: "function-go-templating", module: "github.com/crossplane-contrib/function-go-templating"}
 )
