@@ -16,7 +16,7 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/cli/plan"
+	"github.com/skerry-dev/skerry/internal/ops/plan"
 )
 
 type catalogCommand struct {

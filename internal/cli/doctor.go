@@ -7,7 +7,7 @@ import (
 	"slices"
 	"text/tabwriter"
 
-	"github.com/skerry-dev/skerry/internal/cli/doctor"
+	"github.com/skerry-dev/skerry/internal/ops/doctor"
 )
 
 type doctorCommand struct {

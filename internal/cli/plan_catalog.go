@@ -9,9 +9,9 @@ import (
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/cli/plan"
-	"github.com/skerry-dev/skerry/internal/cli/render"
 	"github.com/skerry-dev/skerry/internal/host/staging"
+	"github.com/skerry-dev/skerry/internal/ops/plan"
+	"github.com/skerry-dev/skerry/internal/ops/render"
 	"github.com/skerry-dev/skerry/internal/safeyaml"
 )
 

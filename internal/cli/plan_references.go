@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/cli/plan"
+	"github.com/skerry-dev/skerry/internal/ops/plan"
 	"github.com/skerry-dev/skerry/internal/safeyaml"
 )
 

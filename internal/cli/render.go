@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"github.com/skerry-dev/skerry/internal/cli/render"
+	"github.com/skerry-dev/skerry/internal/ops/render"
 	"github.com/skerry-dev/skerry/internal/safeyaml"
 )
 

@@ -17,8 +17,8 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/cli/render"
 	"github.com/skerry-dev/skerry/internal/helm/values"
+	"github.com/skerry-dev/skerry/internal/ops/render"
 	"github.com/skerry-dev/skerry/test/must"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/cli/render"
 	"github.com/skerry-dev/skerry/internal/host/kubevirt"
 	"github.com/skerry-dev/skerry/internal/node/workers"
+	"github.com/skerry-dev/skerry/internal/ops/render"
 	"github.com/skerry-dev/skerry/internal/planner/rollout"
 )
 
