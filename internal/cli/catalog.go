@@ -6,109 +6,36 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/utils/ptr"
 
-	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/catalog"
+	"github.com/skerry-dev/skerry/internal/ops"
 	"github.com/skerry-dev/skerry/internal/ops/plan"
 )
 
 type catalogCommand struct {
-	hostFlags
+	ops.HostFlags
 	outputFlags
 }
 
-// A menu is the output of `skerry catalog -o json`.
-type menu struct {
-	Versions      []menuVersion `json:"versions"`
-	InstanceTypes []menuSize    `json:"instanceTypes"`
-	GPUs          []menuGPU     `json:"gpus"`
-	Hosts         []menuHost    `json:"hosts,omitempty"`
-}
-
-type menuVersion struct {
-	Name       string `json:"name"`
-	Patch      string `json:"patch"`
-	Default    bool   `json:"default,omitempty"`
-	Deprecated bool   `json:"deprecated,omitempty"`
-	Expires    string `json:"expires,omitempty"`
-}
-
-type menuSize struct {
-	Name string `json:"name"`
-	infra.Size
-}
-
-// A menuGPU has the namespace's guarantee, and its cap if it has one.
-type menuGPU struct {
-	Name      string `json:"name"`
-	Guarantee int32  `json:"guarantee"`
-	Cap       *int32 `json:"cap,omitempty"`
-}
-
-type menuHost struct {
-	Name   string            `json:"name"`
-	Labels map[string]string `json:"labels"`
-	infra.HostCapacityStatus
-}
-
 func (c *catalogCommand) Run(ctx context.Context, streams *Streams) error {
-	host, err := c.connect()
+	host, err := c.Connect()
 	if err != nil {
 		return err
 	}
-	site, err := catalog.Load(ctx, host)
+	m, err := host.Menu(ctx)
 	if err != nil {
 		return err
 	}
-	hosts, err := host.capacities(ctx)
-	if err != nil {
-		return err
-	}
-	m := menuOf(site, host.namespace, hosts)
 	if c.wantsJSON() {
 		return writeJSON(streams.Out, m)
 	}
-	return m.write(streams.Out)
+	return writeMenu(streams.Out, m)
 }
 
-func menuOf(site *catalog.Catalog, namespace string, hosts []infra.HostCapacity) (m menu) {
-	for _, name := range slices.Sorted(maps.Keys(site.Versions)) {
-		if v, err := site.Version(name); err == nil {
-			m.Versions = append(m.Versions, menuVersion{name, v.Patch, name == site.DefaultVersion, ptr.Deref(v.Deprecated, false), v.Expires})
-		}
-	}
-	for name := range site.InstanceTypes {
-		if size, err := site.Size(name, infra.Resources{}); err == nil {
-			m.InstanceTypes = append(m.InstanceTypes, menuSize{name, size})
-		}
-	}
-	family := func(s menuSize) string { return strings.SplitN(s.Name, ".", 2)[0] }
-	slices.SortFunc(m.InstanceTypes, func(a, b menuSize) int {
-		return cmp.Or(strings.Compare(family(a), family(b)), a.CPU.Cmp(b.CPU), a.Memory.Cmp(b.Memory), strings.Compare(a.Name, b.Name))
-	})
-	for _, name := range slices.Sorted(maps.Keys(site.GPUs)) {
-		if model, err := site.GPU(name); err == nil {
-			row := menuGPU{Name: name, Guarantee: model.Guarantees[namespace]}
-			if limit, capped := model.Limit(namespace); capped {
-				row.Cap = &limit
-			}
-			m.GPUs = append(m.GPUs, row)
-		}
-	}
-	for _, h := range hosts {
-		m.Hosts = append(m.Hosts, menuHost{h.Name, h.Labels, h.Status})
-	}
-	return m
-}
-
-func (m menu) write(out io.Writer) error {
+func writeMenu(out io.Writer, m ops.Menu) error {
 	versions, sizes := [][]string{{"VERSION", "PATCH", "END OF LIFE", "NOTE"}}, [][]string{{"INSTANCE TYPE", "CPU", "MEMORY"}}
 	gpus, hosts := [][]string{{"GPU MODEL", "GUARANTEED", "CAP"}}, [][]string{{"HOST", "REACHABLE", "LABELS", "FREE"}}
 	for _, v := range m.Versions {

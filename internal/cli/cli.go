@@ -72,14 +72,15 @@ func (s *Streams) Notef(format string, args ...any) {
 	_, _ = fmt.Fprintf(s.Err, format+"\n", args...)
 }
 
-// Main runs the command that args name, and returns the exit status.
-func Main(ctx context.Context, args []string, streams Streams) int {
+// Main runs the command that args name, and returns the exit status. Options can add
+// commands of other packages, which get standard output as an io.Writer.
+func Main(ctx context.Context, args []string, streams Streams, options ...kong.Option) int {
 	// The client libraries' logs would only repeat the error that they return.
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 
 	answered := false // by --help or --version
-	parser := kong.Must(&commands{},
+	parser := kong.Must(&commands{}, append(options,
 		kong.Name("skerry"),
 		kong.Description("Render, plan, inspect and back up Skerry's clusters."),
 		kong.Vars{"version": version.Version},
@@ -87,7 +88,8 @@ func Main(ctx context.Context, args []string, streams Streams) int {
 		kong.Exit(func(int) { answered = true }),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Bind(&streams),
-	)
+		kong.BindTo(streams.Out, (*io.Writer)(nil)),
+	)...)
 	// A shell asks for completions through the environment.
 	if kongplete.Complete(parser, kongplete.WithExitFunc(func(int) { answered = true })); answered {
 		return exitDone

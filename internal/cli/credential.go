@@ -20,18 +20,19 @@ import (
 
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/ops"
 )
 
 // credentialCommand is what a kubeconfig of `skerry kubeconfig --renew` runs.
 type credentialCommand struct {
-	hostFlags
+	ops.HostFlags
 	Name string `arg:"" help:"The cluster, as KIND/NAME."`
 	accessFlags
 }
 
 // plugin pins the host by its files and context, since kubectl's own will then be the cluster's.
-func (c *kubeconfigCommand) plugin(host *connection, cluster written) (*credentialCommand, error) {
-	loader := c.loader()
+func (c *kubeconfigCommand) plugin(host *ops.Connection, cluster ops.Written) (*credentialCommand, error) {
+	loader := c.Loader()
 	raw, err := loader.RawConfig()
 	if err != nil {
 		return nil, err
@@ -42,8 +43,8 @@ func (c *kubeconfigCommand) plugin(host *connection, cluster written) (*credenti
 			return nil, err
 		}
 	}
-	flags := hostFlags{Kubeconfig: strings.Join(files, string(filepath.ListSeparator)), Context: cmp.Or(c.Context, raw.CurrentContext), Namespace: host.namespace}
-	return &credentialCommand{flags, strings.ToLower(cluster.owner().Kind) + "/" + cluster.GetName(), c.accessFlags}, nil
+	flags := ops.HostFlags{Kubeconfig: strings.Join(files, string(filepath.ListSeparator)), Context: cmp.Or(c.Context, raw.CurrentContext), Namespace: host.Namespace}
+	return &credentialCommand{flags, strings.ToLower(cluster.Owner().Kind) + "/" + cluster.GetName(), c.accessFlags}, nil
 }
 
 func (c *credentialCommand) args() []string {
@@ -58,18 +59,18 @@ func (c *credentialCommand) authInfo() *clientcmdapi.AuthInfo {
 }
 
 func (c *credentialCommand) Run(ctx context.Context, streams *Streams) error {
-	host, err := c.connect()
+	host, err := c.Connect()
 	if err != nil {
 		return err
 	}
 	c.Kubeconfig = cmp.Or(c.Kubeconfig, os.Getenv(clientcmd.RecommendedConfigPathEnvVar))
 	pass := c.stored(ctx, host)
 	if pass == nil {
-		cluster, err := host.findCluster(ctx, c.Name)
+		cluster, err := host.FindCluster(ctx, c.Name)
 		if err != nil {
 			return err
 		}
-		if pass, err = host.requestAccess(ctx, cluster, c.accessFlags); err != nil {
+		if pass, err = host.RequestAccess(ctx, cluster, c.Role, c.TTL); err != nil {
 			return err
 		}
 		if err := c.store(pass); err != nil {
@@ -79,19 +80,19 @@ func (c *credentialCommand) Run(ctx context.Context, streams *Streams) error {
 	return writeJSON(streams.Out, execv1.ExecCredential{
 		TypeMeta: metav1.TypeMeta{APIVersion: execv1.SchemeGroupVersion.String(), Kind: "ExecCredential"},
 		Status: &execv1.ExecCredentialStatus{
-			ClientCertificateData: pass.Status.Certificate, ClientKeyData: string(pass.Key), ExpirationTimestamp: &metav1.Time{Time: pass.renewAt()},
+			ClientCertificateData: pass.Status.Certificate, ClientKeyData: string(pass.Key), ExpirationTimestamp: &metav1.Time{Time: renewAt(pass)},
 		},
 	})
 }
 
 // renewAt leaves a tenth of its life for requests that are under way.
-func (c *credential) renewAt() time.Time { return c.Status.Expires.Add(-c.Spec.TTL.Duration / 10) }
+func renewAt(c *ops.Credential) time.Time { return c.Status.Expires.Add(-c.Spec.TTL.Duration / 10) }
 
 // stored returns the last credential, unless it has ended or was revoked. While the host does not answer, it is kept.
-func (c *credentialCommand) stored(ctx context.Context, host *connection) *credential {
-	pass := &credential{}
+func (c *credentialCommand) stored(ctx context.Context, host *ops.Connection) *ops.Credential {
+	pass := &ops.Credential{}
 	file, _ := c.file() // Without one, reading fails.
-	if data, err := os.ReadFile(file); err != nil || json.Unmarshal(data, pass) != nil || pass.Status.Expires == nil || time.Now().After(pass.renewAt()) {
+	if data, err := os.ReadFile(file); err != nil || json.Unmarshal(data, pass) != nil || pass.Status.Expires == nil || time.Now().After(renewAt(pass)) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
@@ -102,7 +103,7 @@ func (c *credentialCommand) stored(ctx context.Context, host *connection) *crede
 	return pass
 }
 
-func (c *credentialCommand) store(pass *credential) error {
+func (c *credentialCommand) store(pass *ops.Credential) error {
 	file, fileErr := c.file()
 	data, encodeErr := json.Marshal(pass)
 	err := errors.Join(fileErr, encodeErr)

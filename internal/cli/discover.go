@@ -17,6 +17,7 @@ import (
 	"github.com/skerry-dev/skerry/internal/catalog"
 	"github.com/skerry-dev/skerry/internal/host/gpu"
 	"github.com/skerry-dev/skerry/internal/names"
+	"github.com/skerry-dev/skerry/internal/ops"
 )
 
 // KubeVirt's nodes take some seconds to advertise a device that has been permitted.
@@ -27,7 +28,7 @@ const (
 
 // discover counts the GPUs of every model of the Catalog. KubeVirt counts only the
 // permitted ones, so each gets a GPUDevice for as long as that takes.
-func (c *connection) discover(ctx context.Context, host string) (report gpu.Report, err error) {
+func discover(ctx context.Context, c *ops.Connection, host string) (report gpu.Report, err error) {
 	site, err := catalog.Load(ctx, c)
 	if err != nil {
 		return nil, err
@@ -42,7 +43,7 @@ func (c *connection) discover(ctx context.Context, host string) (report gpu.Repo
 		if _, err := site.GPU(model); err != nil {
 			continue
 		}
-		device := &infra.GPUDevice{ObjectMeta: metav1.ObjectMeta{Namespace: c.namespace, GenerateName: "discovery-"}}
+		device := &infra.GPUDevice{ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, GenerateName: "discovery-"}}
 		device.Parameters().Model = model
 		if host != "" {
 			device.Annotations = map[string]string{names.AnnotationPlacedOn: host}

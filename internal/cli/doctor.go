@@ -7,32 +7,25 @@ import (
 	"slices"
 	"text/tabwriter"
 
+	"github.com/skerry-dev/skerry/internal/ops"
 	"github.com/skerry-dev/skerry/internal/ops/doctor"
 )
 
 type doctorCommand struct {
-	hostFlags
+	ops.HostFlags
 	outputFlags
 	Host string `help:"Check only the host of this ClusterProviderConfig."`
 }
 
 func (c *doctorCommand) Run(ctx context.Context, streams *Streams) error {
-	home, err := c.connect()
+	home, err := c.Connect()
 	if err != nil {
 		return err
 	}
-	if err := ping(ctx, home.config); err != nil {
+	if err := ops.Ping(ctx, home.Config); err != nil {
 		return err
 	}
-	findings := []doctor.Finding{}
-	failure := home.eachHost(ctx, c.Host, func(ctx context.Context, name string, host *connection) error {
-		if name == "" {
-			findings = append(findings, doctor.Examine(ctx, host)...)
-		} else {
-			findings = append(findings, doctor.ExamineHost(ctx, name, host)...)
-		}
-		return nil
-	})
+	findings, failure := home.Examine(ctx, c.Host)
 	if slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Level == doctor.Failed }) {
 		failure = errors.Join(failure, errors.New("this host cannot run Skerry yet: fix what failed"))
 	}

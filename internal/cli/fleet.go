@@ -12,27 +12,24 @@ import (
 	"time"
 
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/duration"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	catalogv1 "github.com/skerry-dev/skerry/apis/catalog/v1alpha1"
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/catalog"
-	"github.com/skerry-dev/skerry/internal/schema"
+	"github.com/skerry-dev/skerry/internal/ops"
 )
 
 type fleetCommand struct {
-	hostFlags
+	ops.HostFlags
 	allNamespacesFlag
 	outputFlags
 }
 
 // A fleetRow is one element of `skerry fleet -o json`.
 type fleetRow struct {
-	summary
+	ops.Summary
 	Host       string       `json:"host,omitempty"`
 	Version    string       `json:"version,omitempty"`
 	Nodes      string       `json:"nodes,omitempty"`
@@ -42,7 +39,7 @@ type fleetRow struct {
 }
 
 func (c *fleetCommand) Run(ctx context.Context, streams *Streams) error {
-	host, err := c.connect()
+	host, err := c.Connect()
 	if err != nil {
 		return err
 	}
@@ -50,10 +47,10 @@ func (c *fleetCommand) Run(ctx context.Context, streams *Streams) error {
 	if c.AllNamespaces {
 		namespace = metav1.NamespaceAll
 	}
-	clusters, err := host.listClusters(ctx, namespace)
+	clusters, err := host.ListClusters(ctx, namespace)
 	if kerrors.IsForbidden(err) && namespace == "" && !c.AllNamespaces {
-		streams.Notef("You may not read every namespace, so this shows the clusters of %s.", host.namespace)
-		clusters, err = host.listClusters(ctx, host.namespace)
+		streams.Notef("You may not read every namespace, so this shows the clusters of %s.", host.Namespace)
+		clusters, err = host.ListClusters(ctx, host.Namespace)
 	}
 	if err != nil {
 		return err
@@ -61,17 +58,17 @@ func (c *fleetCommand) Run(ctx context.Context, streams *Streams) error {
 	rows := []fleetRow{}
 	for _, cluster := range clusters {
 		shown, viewErr := viewOf(cluster)
-		s, statusErr := statusOf[v1alpha1.KubernetesClusterStatus](cluster)
+		s, statusErr := ops.StatusOf[v1alpha1.KubernetesClusterStatus](cluster)
 		if err := errors.Join(viewErr, statusErr); err != nil {
 			return err
 		}
-		shown.summary.Namespace, shown.summary.Status = cluster.owner().Namespace, nil
+		shown.summary.Namespace, shown.summary.Status = cluster.Owner().Namespace, nil
 		rows = append(rows, fleetRow{shown.summary, cmp.Or(s.HostName, s.Backend), s.Version, s.Nodes, s.GPUs, s.Pending, s.LastBackup})
 	}
 	slices.SortStableFunc(rows, func(a, b fleetRow) int {
 		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
 	})
-	host.noteRollout(ctx, streams)
+	noteRollout(ctx, host, streams)
 	if c.wantsJSON() {
 		return writeJSON(streams.Out, rows)
 	}
@@ -93,30 +90,8 @@ func writeFleet(out io.Writer, rows []fleetRow, now time.Time) error {
 	return writeTable(out, table)
 }
 
-// listClusters returns the clusters of every variant in a namespace, or in all.
-func (c *connection) listClusters(ctx context.Context, namespace string) ([]written, error) {
-	var all []written
-	for _, k := range kindsOf(schema.Over(schema.SourceCluster), "") {
-		list := &unstructured.UnstructuredList{}
-		list.SetGroupVersionKind(k.GroupVersionKind)
-		if err := c.List(ctx, list, client.InNamespace(namespace)); meta.IsNoMatchError(err) || !k.namespaced && kerrors.IsForbidden(err) {
-			continue
-		} else if err != nil {
-			return nil, fmt.Errorf("cannot list the clusters: %w", err)
-		}
-		for i := range list.Items {
-			cluster := written{&list.Items[i], k.source}
-			// A claim stands for its composite.
-			if _, claimed, _ := unstructured.NestedMap(cluster.Object, "spec", "claimRef"); !claimed && (namespace == "" || cluster.owner().Namespace == namespace) {
-				all = append(all, cluster)
-			}
-		}
-	}
-	return all, nil
-}
-
 // noteRollout tells of a rollout that is not complete.
-func (c *connection) noteRollout(ctx context.Context, streams *Streams) {
+func noteRollout(ctx context.Context, c *ops.Connection, streams *Streams) {
 	revisions, _ := catalog.LoadRevisions(ctx, c) // A host with an earlier release has none.
 	for _, r := range revisions {
 		if s := r.Status; s.Phase != catalogv1.RolloutComplete && s.Phase != catalogv1.RolloutSuperseded && s.Phase != "" {

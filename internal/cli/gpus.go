@@ -8,10 +8,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/skerry-dev/skerry/internal/host/gpu"
+	"github.com/skerry-dev/skerry/internal/ops"
 )
 
 type gpusCommand struct {
-	hostFlags
+	ops.HostFlags
 	outputFlags
 	Host     string `help:"Show only the host of this ClusterProviderConfig."`
 	Discover bool   `help:"Count every model of the Catalog, by permitting each in KubeVirt for a moment."`
@@ -24,12 +25,12 @@ type gpuRow struct {
 }
 
 func (c *gpusCommand) Run(ctx context.Context, streams *Streams) error {
-	home, err := c.connect()
+	home, err := c.Connect()
 	if err != nil {
 		return err
 	}
 	rows := []gpuRow{}
-	err = home.eachHost(ctx, c.Host, func(ctx context.Context, name string, host *connection) error {
+	err = home.EachHost(ctx, c.Host, func(ctx context.Context, name string, host *ops.Connection) error {
 		report, err := c.count(ctx, name, host, streams)
 		if err != nil {
 			return err
@@ -51,13 +52,13 @@ func (c *gpusCommand) Run(ctx context.Context, streams *Streams) error {
 	return err
 }
 
-func (c *gpusCommand) count(ctx context.Context, name string, host *connection, streams *Streams) (gpu.Report, error) {
+func (c *gpusCommand) count(ctx context.Context, name string, host *ops.Connection, streams *Streams) (gpu.Report, error) {
 	report, err := gpu.HostReport(ctx, host)
 	if c.Discover {
-		report, err = host.discover(ctx, name)
+		report, err = discover(ctx, host, name)
 	} else if apierrors.IsForbidden(err) {
-		streams.Notef("You may not read the whole host, so this shows the models and the share of namespace %s.", host.namespace)
-		report, err = gpu.TeamReport(ctx, host, host.namespace)
+		streams.Notef("You may not read the whole host, so this shows the models and the share of namespace %s.", host.Namespace)
+		report, err = gpu.TeamReport(ctx, host, host.Namespace)
 	}
 	if c.Namespace != "" {
 		report.KeepTeam(c.Namespace)

@@ -6,6 +6,8 @@ import (
 	"io"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/skerry-dev/skerry/internal/ops"
 )
 
 // outputFlags are those of a command that reads.
@@ -39,3 +41,5 @@ func writeTable(out io.Writer, rows [][]string) error {
 type allNamespacesFlag struct {
 	AllNamespaces bool `short:"A" help:"Those of every namespace."`
 }
+
+func printable(text string) string { return ops.Printable(text) }

@@ -8,17 +8,17 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skerry-dev/skerry/internal/ops"
 	"github.com/skerry-dev/skerry/internal/schema"
 )
 
 var errDeleted = errors.New("it was deleted")
 
 type statusCommand struct {
-	hostFlags
+	ops.HostFlags
 	outputFlags
 
 	Name    string        `arg:"" help:"The cluster or ML stack, as NAME or KIND/NAME."`
@@ -34,11 +34,11 @@ func (c *statusCommand) Validate() error {
 }
 
 func (c *statusCommand) Run(ctx context.Context, streams *Streams) error {
-	host, err := c.connect()
+	host, err := c.Connect()
 	if err != nil {
 		return err
 	}
-	object, err := host.find(ctx, c.Name, schema.Variants)
+	object, err := host.Find(ctx, c.Name, schema.Variants)
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (c *statusCommand) Run(ctx context.Context, streams *Streams) error {
 }
 
 // follow notes each change of stage, and returns the last view.
-func (c *statusCommand) follow(ctx context.Context, host *connection, object written, current view, streams *Streams) (view, error) {
+func (c *statusCommand) follow(ctx context.Context, host *ops.Connection, object ops.Written, current view, streams *Streams) (view, error) {
 	if c.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("not Ready after %s", c.Timeout))
@@ -76,7 +76,7 @@ func (c *statusCommand) follow(ctx context.Context, host *connection, object wri
 			return current, nil
 		}
 
-		changed, err := host.nextChange(ctx, object.Unstructured)
+		changed, err := nextChange(ctx, host, object.Unstructured)
 		if err != nil {
 			return current, fmt.Errorf("%s: %w", c.Name, err)
 		}
@@ -88,7 +88,7 @@ func (c *statusCommand) follow(ctx context.Context, host *connection, object wri
 }
 
 // nextChange waits for a version of the object other than the one at hand.
-func (c *connection) nextChange(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func nextChange(ctx context.Context, c *ops.Connection, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(object.GroupVersionKind())
 	// The API server ends every watch in time; the next starts from the present.
@@ -112,13 +112,4 @@ func (c *connection) nextChange(ctx context.Context, object *unstructured.Unstru
 		}
 	}
 	return nil, context.Cause(ctx)
-}
-
-func statusOf[T any](object written) (T, error) {
-	var status T
-	fields, _ := object.Object["status"].(map[string]any)
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &status); err != nil {
-		return status, fmt.Errorf("cannot read the status of %s: %w", object.GetName(), err)
-	}
-	return status, nil
 }

@@ -1,17 +1,13 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"text/tabwriter"
 	"time"
 
-	"github.com/crossplane/crossplane-runtime/v2/pkg/fieldpath"
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
+	"github.com/skerry-dev/skerry/internal/ops"
 	"github.com/skerry-dev/skerry/internal/schema"
 )
 
@@ -21,66 +17,34 @@ type view struct {
 	ready, refused        bool
 	rows                  []row
 	notes                 []string
-	summary               summary
-}
-
-// A summary is the output of `skerry status -o json`. Beside the status as it is
-// stored, it has what follows from that and the conditions.
-type summary struct {
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name"`
-	Phase     string `json:"phase"`
-	Message   string `json:"message,omitempty"`
-	Ready     bool   `json:"ready"`
-	Available bool   `json:"available"`
-	// Stale is true while Crossplane's circuit breaker delays the status.
-	Stale  bool `json:"stale,omitempty"`
-	Status any  `json:"status,omitempty"`
+	summary               ops.Summary
 }
 
 // A row is one part of a cluster or stack.
 type row struct{ name, state, detail string }
 
-func viewOf(object written) (view, error) {
+func viewOf(object ops.Written) (view, error) {
 	v, err := statusView(object)
 	if err != nil {
 		return view{}, err
 	}
 	v.title = object.GetKind() + " " + strings.TrimPrefix(object.GetNamespace()+"/"+object.GetName(), "/")
 
-	var machinery xpv2.ConditionedStatus
-	_ = fieldpath.Pave(object.Object).GetValueInto("status", &machinery) // A new object has none.
-	ready, synced := machinery.GetCondition(xpv2.TypeReady), machinery.GetCondition(xpv2.TypeSynced)
-	switch {
-	case object.GetDeletionTimestamp() != nil:
-		v.phase, v.message, v.ready, v.refused = "Deleting", "", false, false
-	case synced.Status == corev1.ConditionFalse:
-		v.message, v.ready = "Crossplane cannot apply it: "+cmp.Or(synced.Message, string(synced.Reason)), false
-	case v.phase == "" || synced.ObservedGeneration < object.GetGeneration():
-		v.phase, v.message, v.ready, v.refused = "Pending", "Crossplane has yet to see this spec", false, false
-	default:
-		// Crossplane writes the phase first, and the condition after.
-		settled := v.phase == string(v1alpha1.ClusterReady) || v.phase == string(v1alpha1.ClusterHibernated)
-		v.ready = settled && ready.Status == corev1.ConditionTrue
-	}
-	v.summary = summary{
-		Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName(), Phase: v.phase, Message: v.message, Ready: v.ready,
-		Available: machinery.GetCondition(v1alpha1.TypeAvailable).Status == corev1.ConditionTrue,
-		Stale:     machinery.GetCondition("Responsive").Status == corev1.ConditionFalse, Status: object.Object["status"],
-	}
+	v.summary = object.Summary()
+	v.refused = v.refused && v.summary.Phase == v.phase
+	v.phase, v.message, v.ready = v.summary.Phase, v.summary.Message, v.summary.Ready
 	if v.summary.Stale {
 		v.notes = append(v.notes, `Stale: Crossplane's circuit breaker is open, so this may be a minute old, and edits wait as long. "kubectl get nodepools.infra.m.skerry.dev" is current.`)
 	}
 	return v, nil
 }
 
-func statusView(object written) (view, error) {
-	if object.source == schema.SourceCluster {
-		status, err := statusOf[v1alpha1.KubernetesClusterStatus](object)
+func statusView(object ops.Written) (view, error) {
+	if object.Source == schema.SourceCluster {
+		status, err := ops.StatusOf[v1alpha1.KubernetesClusterStatus](object)
 		return clusterView(status), err
 	}
-	status, err := statusOf[v1alpha1.MLStatus](object)
+	status, err := ops.StatusOf[v1alpha1.MLStatus](object)
 	return mlView(status), err
 }
 
@@ -158,15 +122,4 @@ func joinFilled(separator string, parts ...string) string {
 		}
 	}
 	return strings.Join(filled, separator)
-}
-
-// printable keeps a message, parts of which a tenant may have written, from
-// steering the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r < ' ' || (r >= 0x7f && r < 0xa0) {
-			return ' '
-		}
-		return r
-	}, strings.ReplaceAll(text, "\n", "; "))
 }

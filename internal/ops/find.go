@@ -1,4 +1,4 @@
-package cli
+package ops
 
 import (
 	"context"
@@ -11,20 +11,21 @@ import (
 	kschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skerry-dev/skerry/apis/v1alpha1"
 	"github.com/skerry-dev/skerry/internal/names"
 	"github.com/skerry-dev/skerry/internal/schema"
 )
 
-// A written object is a composite or a claim, as its team wrote it.
-type written struct {
+// A Written object is a composite or a claim, as its team wrote it.
+type Written struct {
 	*unstructured.Unstructured
 
-	// source is its Go schema, such as schema.SourceCluster.
-	source string
+	// Source is its Go schema, such as schema.SourceCluster.
+	Source string
 }
 
-// owner gives the names of the object's managed resources.
-func (w written) owner() names.Owner {
+// Owner gives the names of the object's managed resources.
+func (w Written) Owner() names.Owner {
 	namespace := w.GetNamespace()
 	if namespace == "" {
 		namespace, _, _ = unstructured.NestedString(w.Object, "spec", "targetNamespace")
@@ -32,26 +33,26 @@ func (w written) owner() names.Owner {
 	return names.Owner{Kind: w.GroupVersionKind().GroupKind().String(), Namespace: namespace, Name: w.GetName()}
 }
 
-// findCluster returns the cluster, of any variant, that NAME or KIND/NAME means.
-func (c *connection) findCluster(ctx context.Context, reference string) (written, error) {
-	return c.find(ctx, reference, schema.Over(schema.SourceCluster))
+// FindCluster returns the cluster, of any variant, that NAME or KIND/NAME means.
+func (c *Connection) FindCluster(ctx context.Context, reference string) (Written, error) {
+	return c.Find(ctx, reference, schema.Over(schema.SourceCluster))
 }
 
-// find prefers a cluster to an ML stack of the same name, and what is in the
+// Find prefers a cluster to an ML stack of the same name, and what is in the
 // namespace to what is cluster-scoped. Any other tie needs the kind.
-func (c *connection) find(ctx context.Context, reference string, variants []schema.Variant) (written, error) {
+func (c *Connection) Find(ctx context.Context, reference string, variants []schema.Variant) (Written, error) {
 	wantKind, name, hasKind := strings.Cut(reference, "/")
 	if !hasKind {
 		wantKind, name = "", reference
 	}
 
-	var best []written
+	var best []Written
 	var denied error
 	bestRank := -1
 	for _, k := range kindsOf(variants, wantKind) {
 		object := &unstructured.Unstructured{}
 		object.SetGroupVersionKind(k.GroupVersionKind)
-		err := c.Get(ctx, client.ObjectKey{Namespace: c.namespace, Name: name}, object)
+		err := c.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: name}, object)
 		switch {
 		case kerrors.IsNotFound(err) || meta.IsNoMatchError(err):
 		case kerrors.IsForbidden(err):
@@ -59,11 +60,11 @@ func (c *connection) find(ctx context.Context, reference string, variants []sche
 				denied = err
 			}
 		case err != nil:
-			return written{}, fmt.Errorf("cannot read %s from the host: %w", reference, err)
+			return Written{}, fmt.Errorf("cannot read %s from the host: %w", reference, err)
 		case k.rank() > bestRank:
-			best, bestRank = []written{{object, k.source}}, k.rank()
+			best, bestRank = []Written{{object, k.source}}, k.rank()
 		case k.rank() == bestRank:
-			best = append(best, written{object, k.source})
+			best = append(best, Written{object, k.source})
 		}
 	}
 
@@ -73,16 +74,17 @@ func (c *connection) find(ctx context.Context, reference string, variants []sche
 	case len(best) > 1:
 		var choices []string
 		for _, w := range best {
-			choices = append(choices, strings.ToLower(w.owner().Kind)+"/"+name)
+			choices = append(choices, strings.ToLower(w.Owner().Kind)+"/"+name)
 		}
-		return written{}, fmt.Errorf("several kinds have a %q: name one of %s", name, strings.Join(choices, ", "))
+		return Written{}, fmt.Errorf("several kinds have a %q: name one of %s", name, strings.Join(choices, ", "))
 	case denied != nil:
-		return written{}, denied
+		return Written{}, denied
 	}
-	return written{}, notFoundError{fmt.Errorf("found no %q in namespace %s: check the name, or set --namespace", reference, c.namespace)}
+	return Written{}, NotFoundError{fmt.Errorf("found no %q in namespace %s: check the name, or set --namespace", reference, c.Namespace)}
 }
 
-type notFoundError struct{ error }
+// A NotFoundError means that no kind has an object of that name.
+type NotFoundError struct{ error }
 
 type kind struct {
 	kschema.GroupVersionKind
@@ -121,4 +123,9 @@ func kindsOf(variants []schema.Variant, want string) []kind {
 		}
 	}
 	return kinds
+}
+
+// Reference names the cluster in a backup, a restore or a ClusterAccess.
+func (w Written) Reference() v1alpha1.ClusterReference {
+	return v1alpha1.ClusterReference{Name: w.GetName(), Kind: w.GetKind()}
 }

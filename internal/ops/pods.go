@@ -1,4 +1,4 @@
-package cli
+package ops
 
 import (
 	"context"
@@ -21,7 +21,7 @@ import (
 const tenantTimeout = 10 * time.Second
 
 // runningWork lists the pods of a cluster whose work a drain would lose.
-func (c *connection) runningWork(ctx context.Context, cluster names.Owner) ([]plan.Pod, error) {
+func (c *Connection) runningWork(ctx context.Context, cluster names.Owner) ([]plan.Pod, error) {
 	ctx, cancel := context.WithTimeout(ctx, tenantTimeout)
 	defer cancel()
 	secret := &corev1.Secret{}
@@ -32,7 +32,7 @@ func (c *connection) runningWork(ctx context.Context, cluster names.Owner) ([]pl
 	if err != nil {
 		return nil, err
 	}
-	config.Proxy = c.config.Proxy
+	config.Proxy = c.Config.Proxy
 	api, err := kubernetes.NewForConfig(tenant.Bound(config))
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package cli
+package ops
 
 import (
 	"context"
@@ -19,13 +19,12 @@ import (
 
 	infra "github.com/skerry-dev/skerry/apis/infra/v1alpha1"
 	"github.com/skerry-dev/skerry/apis/v1alpha1"
-	"github.com/skerry-dev/skerry/internal/host"
 	"github.com/skerry-dev/skerry/internal/kubeconfig"
 	"github.com/skerry-dev/skerry/internal/names"
 )
 
 // capacities lists the hosts that clusters can be placed on.
-func (c *connection) capacities(ctx context.Context) ([]infra.HostCapacity, error) {
+func (c *Connection) capacities(ctx context.Context) ([]infra.HostCapacity, error) {
 	list := &infra.HostCapacityList{}
 	// A host with an earlier release of Skerry, or of its chart, does not show them.
 	if err := c.List(ctx, list); err != nil && !meta.IsNoMatchError(err) && !kerrors.IsForbidden(err) {
@@ -34,41 +33,43 @@ func (c *connection) capacities(ctx context.Context) ([]infra.HostCapacity, erro
 	return list.Items, nil
 }
 
-// on returns a connection that reads Skerry's own kinds where Crossplane runs, and
+// On returns a connection that reads Skerry's own kinds where Crossplane runs, and
 // all others on the host of a ClusterProviderConfig. "" names the default host.
-func (c *connection) on(ctx context.Context, name string) (*connection, error) {
+func (c *Connection) On(ctx context.Context, name string) (*Connection, error) {
 	config, err := c.configOf(ctx, name)
 	if err != nil {
 		return nil, err
 	}
 	view := hostView{WithWatch: c.WithWatch, remote: c.WithWatch, name: name}
-	if config != c.config {
-		if view.remote, err = client.New(config, client.Options{Scheme: host.NewScheme()}); err != nil {
+	if config != c.Config {
+		if view.remote, err = client.New(config, client.Options{Scheme: scheme()}); err != nil {
 			return nil, fmt.Errorf("cannot connect to the host %s: %w", name, err)
 		}
 	} else if view.name, view.separate = "", c.separateHosts(ctx); len(view.separate) == 0 {
 		return c, nil
 	}
-	return &connection{WithWatch: view, config: config, namespace: c.namespace, flags: c.flags}, nil
+	return &Connection{WithWatch: view, Config: config, Namespace: c.Namespace, flags: c.flags}, nil
 }
 
 // configOf prefers the user's own access to a host, which is a kubeconfig context of its name.
-func (c *connection) configOf(ctx context.Context, name string) (*rest.Config, error) {
+func (c *Connection) configOf(ctx context.Context, name string) (*rest.Config, error) {
 	if name == "" {
-		return c.config, nil
+		return c.Config, nil
 	}
-	own := c.flags
-	own.Context = name
-	if direct, err := own.connect(); err == nil && direct.config.Host == c.config.Host {
-		return c.config, nil
-	} else if err == nil {
-		return direct.config, nil
+	if c.flags != nil {
+		own := *c.flags
+		own.Context = name
+		if direct, err := own.Connect(); err == nil && direct.Config.Host == c.Config.Host {
+			return c.Config, nil
+		} else if err == nil {
+			return direct.Config, nil
+		}
 	}
 	config, secret := &infra.ClusterProviderConfig{}, &corev1.Secret{}
 	err := c.Get(ctx, client.ObjectKey{Name: name}, config)
 	ref := config.HostKubeconfig()
 	if err == nil && ref == nil {
-		return c.config, nil
+		return c.Config, nil
 	} else if err == nil {
 		err = c.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, secret)
 	}
@@ -79,12 +80,12 @@ func (c *connection) configOf(ctx context.Context, name string) (*rest.Config, e
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the kubeconfig of the host %s: %w", name, err)
 	}
-	remote.Proxy, remote.QPS = c.config.Proxy, c.config.QPS
+	remote.Proxy, remote.QPS = c.Config.Proxy, c.Config.QPS
 	return remote, nil
 }
 
 // separateHosts names the hosts that are other clusters than Crossplane's. Only an admin sees any.
-func (c *connection) separateHosts(ctx context.Context) (found []string) {
+func (c *Connection) separateHosts(ctx context.Context) (found []string) {
 	configs := &infra.ClusterProviderConfigList{}
 	_ = c.List(ctx, configs)
 	for _, config := range configs.Items {
@@ -95,16 +96,16 @@ func (c *connection) separateHosts(ctx context.Context) (found []string) {
 	return found
 }
 
-// eachHost visits the default host and each separate one, or only the chosen one. One that fails keeps no other from its turn.
-func (c *connection) eachHost(ctx context.Context, chosen string, visit func(ctx context.Context, name string, host *connection) error) (failures error) {
+// EachHost visits the default host and each separate one, or only the chosen one. One that fails keeps no other from its turn.
+func (c *Connection) EachHost(ctx context.Context, chosen string, visit func(ctx context.Context, name string, host *Connection) error) (failures error) {
 	hosts := []string{chosen}
 	if chosen == "" {
 		hosts = append(hosts, c.separateHosts(ctx)...)
 	}
 	for _, name := range hosts {
-		h, err := c.on(ctx, name)
+		h, err := c.On(ctx, name)
 		if err == nil {
-			err = ping(ctx, h.config)
+			err = Ping(ctx, h.Config)
 		}
 		if err == nil {
 			err = visit(ctx, name, h)
@@ -117,8 +118,8 @@ func (c *connection) eachHost(ctx context.Context, chosen string, visit func(ctx
 	return failures
 }
 
-// ping spares a host that is down a failure for each request.
-func ping(ctx context.Context, config *rest.Config) error {
+// Ping spares a host that is down a failure for each request.
+func Ping(ctx context.Context, config *rest.Config) error {
 	c, err := discovery.NewDiscoveryClientForConfig(config)
 	if err == nil {
 		err = c.RESTClient().Get().AbsPath("/version").Timeout(15 * time.Second).Do(ctx).Error()

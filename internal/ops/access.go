@@ -1,4 +1,4 @@
-package cli
+package ops
 
 import (
 	"cmp"
@@ -24,20 +24,14 @@ import (
 // accessTimeout is a little more than the provider waits for a cluster.
 const accessTimeout = 150 * time.Second
 
-// accessFlags ask for a short-lived kubeconfig.
-type accessFlags struct {
-	Role string        `enum:",view,edit,admin" default:"" placeholder:"ROLE" help:"Ask for a short-lived kubeconfig with this role: view, edit or admin."`
-	TTL  time.Duration `name:"ttl" help:"How long it lasts, up to 24h. The default is 8h, and that of the role is view."`
-}
-
-// A credential is a ClusterAccess that was granted, and its private key in PEM.
-type credential struct {
+// A Credential is a ClusterAccess that was granted, and its private key in PEM.
+type Credential struct {
 	v1alpha1.ClusterAccess
 	Key []byte `json:"key"`
 }
 
-// requestAccess makes a key, and waits until the provider has signed it.
-func (c *connection) requestAccess(ctx context.Context, cluster written, flags accessFlags) (*credential, error) {
+// RequestAccess makes a key, and waits until the provider has signed it.
+func (c *Connection) RequestAccess(ctx context.Context, cluster Written, role string, ttl time.Duration) (*Credential, error) {
 	review := &authenticationv1.SelfSubjectReview{}
 	if err := c.Create(ctx, review); err != nil {
 		return nil, fmt.Errorf("cannot tell your name on the host: %w", err)
@@ -52,11 +46,11 @@ func (c *connection) requestAccess(ctx context.Context, cluster written, flags a
 		return nil, err
 	}
 
-	role := cmp.Or(flags.Role, "view")
+	role = cmp.Or(role, "view")
 	access := &v1alpha1.ClusterAccess{
-		ObjectMeta: metav1.ObjectMeta{Namespace: cluster.owner().Namespace, GenerateName: fmt.Sprintf("%.40s-%s-", cluster.GetName(), role)},
+		ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Owner().Namespace, GenerateName: fmt.Sprintf("%.40s-%s-", cluster.GetName(), role)},
 		Spec: v1alpha1.ClusterAccessSpec{
-			ClusterRef: cluster.reference(), User: review.Status.UserInfo.Username, Role: role, TTL: metav1.Duration{Duration: flags.TTL},
+			ClusterRef: cluster.Reference(), User: review.Status.UserInfo.Username, Role: role, TTL: metav1.Duration{Duration: ttl},
 			PublicKey: string(pem.EncodeToMemory(&pem.Block{Type: keyutil.PublicKeyBlockType, Bytes: public})),
 		},
 	}
@@ -69,7 +63,7 @@ func (c *connection) requestAccess(ctx context.Context, cluster written, flags a
 	})
 	if access.Status.Certificate == "" {
 		_ = c.Delete(context.WithoutCancel(ctx), access) // Otherwise it goes when it expires.
-		return nil, errors.Join(fmt.Errorf("no access was granted: %s", cmp.Or(printable(access.Status.Message), "the provider does not answer")), err)
+		return nil, errors.Join(fmt.Errorf("no access was granted: %s", cmp.Or(Printable(access.Status.Message), "the provider does not answer")), err)
 	}
-	return &credential{*access, private}, nil
+	return &Credential{*access, private}, nil
 }

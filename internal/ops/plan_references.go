@@ -1,4 +1,4 @@
-package cli
+package ops
 
 import (
 	"context"
@@ -18,7 +18,7 @@ import (
 )
 
 // require answers a function's requirement from the host. A kind that the host lacks or hides counts as empty.
-func (c *connection) require(ctx context.Context, selector *fnv1.ResourceSelector) (found []*unstructured.Unstructured, err error) {
+func (c *Connection) require(ctx context.Context, selector *fnv1.ResourceSelector) (found []*unstructured.Unstructured, err error) {
 	list := &unstructured.UnstructuredList{}
 	list.SetAPIVersion(selector.GetApiVersion())
 	list.SetKind(selector.GetKind())
@@ -36,7 +36,7 @@ func (c *connection) require(ctx context.Context, selector *fnv1.ResourceSelecto
 }
 
 // checkReferences warns of what an object names, and neither the host nor its own file has.
-func (c *connection) checkReferences(ctx context.Context, object *unstructured.Unstructured, composed []*unstructured.Unstructured, file []safeyaml.Object) (warnings []string) {
+func (c *Connection) checkReferences(ctx context.Context, object *unstructured.Unstructured, composed []*unstructured.Unstructured, file []safeyaml.Object) (warnings []string) {
 	inFile := func(name string, kinds ...string) bool {
 		return slices.ContainsFunc(file, func(o safeyaml.Object) bool { return o.GetName() == name && slices.Contains(kinds, o.GetKind()) })
 	}

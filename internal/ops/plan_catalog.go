@@ -1,4 +1,4 @@
-package cli
+package ops
 
 import (
 	"context"
@@ -15,8 +15,8 @@ import (
 	"github.com/skerry-dev/skerry/internal/safeyaml"
 )
 
-// planCatalog says how a Catalog would reach the clusters, by the provider's own planner.
-func (c *connection) planCatalog(ctx context.Context, path string, objects []safeyaml.Object) (plan.Plan, error) {
+// PlanCatalog says how a Catalog would reach the clusters, by the provider's own planner.
+func (c *Connection) PlanCatalog(ctx context.Context, path string, objects []safeyaml.Object) (plan.Plan, error) {
 	admitted, err := render.CatalogAmong(ctx, path, objects)
 	if err != nil {
 		return plan.Plan{}, err

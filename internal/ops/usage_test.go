@@ -1,4 +1,4 @@
-package cli
+package ops
 
 import (
 	"strings"
@@ -18,8 +18,8 @@ func TestThePeriodOfUsage(t *testing.T) {
 		{"", "2027-02-30", `--to is "2027-02-30": write a date`},
 		{"2027-04-01", "", "--from is after --to"},
 	} {
-		from, to, err := (&usageCommand{From: c.from, To: c.to}).period(now)
-		got := from.Format(time.DateOnly) + " " + to.Format(time.DateOnly)
+		p, err := ParsePeriod("--from", c.from, "--to", c.to, now)
+		got := p.From.Format(time.DateOnly) + " " + p.To.Format(time.DateOnly)
 		if err != nil {
 			got = err.Error()
 		}
@@ -31,7 +31,7 @@ func TestThePeriodOfUsage(t *testing.T) {
 
 func TestNamesStayTextInCSV(t *testing.T) {
 	var out strings.Builder
-	must.Succeed(t, writeUsage(&out, "csv", []usageRow{{"ml", "train", `=SUM(1,"2")`, 1.5, 3, 2, 1}}))
+	must.Succeed(t, WriteUsageCSV(&out, []UsageRow{{"ml", "train", `=SUM(1,"2")`, 1.5, 3, 2, 1}}))
 	if want := "namespace,cluster,model,node_hours,gpu_hours,own_gpu_hours,borrowed_gpu_hours\n" + `ml,train,"'=SUM(1,""2"")",1.5,3,2,1` + "\n"; out.String() != want {
 		t.Errorf("got %s", &out)
 	}
