@@ -28,29 +28,35 @@ linters:
         cli:
           files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**"]
           deny: [{pkg: github.com/skerry-dev/skerry/internal/cli}]
+        console:
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/console/**"]
+          deny: [{pkg: github.com/skerry-dev/skerry/internal/console}]
+        ops:
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/console/**", "!**/internal/ops/**"]
+          deny: [{pkg: github.com/skerry-dev/skerry/internal/ops}]
         controllers:
-          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**"]
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/console/**", "!**/internal/ops/**", "!**/internal/provider/**", "!**/internal/controller/**"]
           deny: [{pkg: github.com/skerry-dev/skerry/internal/provider}, {pkg: github.com/skerry-dev/skerry/internal/controller}]
         functions:
-          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**"]
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/console/**", "!**/internal/ops/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**"]
           deny: [{pkg: github.com/skerry-dev/skerry/functions}]
         backup:
-          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/backup/**"]
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/console/**", "!**/internal/ops/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/backup/**"]
           deny: [{pkg: github.com/skerry-dev/skerry/internal/backup}]
         node:
-          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/backup/**", "!**/internal/node/**"]
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/console/**", "!**/internal/ops/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/backup/**", "!**/internal/node/**"]
           deny: [{pkg: github.com/skerry-dev/skerry/internal/node}]
         charts:
-          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/backup/**", "!**/internal/node/**", "!**/internal/charts/**"]
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/console/**", "!**/internal/ops/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/backup/**", "!**/internal/node/**", "!**/internal/charts/**"]
           deny: [{pkg: github.com/skerry-dev/skerry/internal/charts}]
         tenant:
-          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/backup/**", "!**/internal/node/**", "!**/internal/charts/**", "!**/internal/helm/**", "!**/internal/tenant/**"]
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/console/**", "!**/internal/ops/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/backup/**", "!**/internal/node/**", "!**/internal/charts/**", "!**/internal/helm/**", "!**/internal/tenant/**"]
           deny: [{pkg: github.com/skerry-dev/skerry/internal/helm}, {pkg: github.com/skerry-dev/skerry/internal/tenant}]
         host:
-          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/backup/**", "!**/internal/node/**", "!**/internal/charts/**", "!**/internal/helm/**", "!**/internal/tenant/**", "!**/internal/host/**"]
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/console/**", "!**/internal/ops/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/backup/**", "!**/internal/node/**", "!**/internal/charts/**", "!**/internal/helm/**", "!**/internal/tenant/**", "!**/internal/host/**"]
           deny: [{pkg: github.com/skerry-dev/skerry/internal/host}]
         planner:
-          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/backup/**", "!**/internal/node/**", "!**/internal/charts/**", "!**/internal/helm/**", "!**/internal/tenant/**", "!**/internal/host/**", "!**/internal/planner/**"]
+          files: ["**/internal/**", "**/functions/**", "**/apis/**", "!$test", "!**/internal/dev/**", "!**/internal/cli/**", "!**/internal/console/**", "!**/internal/ops/**", "!**/internal/provider/**", "!**/internal/controller/**", "!**/functions/**", "!**/internal/backup/**", "!**/internal/node/**", "!**/internal/charts/**", "!**/internal/helm/**", "!**/internal/tenant/**", "!**/internal/host/**", "!**/internal/planner/**"]
           deny: [{pkg: github.com/skerry-dev/skerry/internal/planner}]
         apis:
           files: ["**/apis/**", "!$test"]

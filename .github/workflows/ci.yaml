@@ -20,7 +20,7 @@ jobs:
       - name: Check that every module can be downloaded
         run: make check-modules
       - name: Lint and test
-        run: sudo env "PATH=$PATH" .ci/run
+        run: sudo env "PATH=$PATH" SKERRY_CHROMIUM=google-chrome .ci/run
   release:
     if: startsWith(github.ref, 'refs/tags/v')
     needs: check

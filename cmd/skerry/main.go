@@ -8,7 +8,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/skerry-dev/skerry/internal/cli"
+	"github.com/skerry-dev/skerry/internal/console"
 )
 
 // grace is how long a command has to wind down after a signal. One that is
@@ -26,5 +29,6 @@ func main() {
 		time.Sleep(grace)
 		os.Exit(128 + int(received.(syscall.Signal)))
 	}()
-	os.Exit(cli.Main(ctx, os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
+	web := kong.DynamicCommand("console", "Serve the web console, and print its link.", "", &console.Command{})
+	os.Exit(cli.Main(ctx, os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}, web))
 }

@@ -12,7 +12,7 @@ BENCH := $(LONG_TEST) -run '^$$'
 test-faults: fetch ## Break the sandbox FAULTS times while clusters are created, changed and deleted.
 	$(LONG_TEST) ./test/faults -faults $(FAULTS) -seed $(SEED)
 
-bench: bench-planner bench-scale-up bench-hostile bench-fleet bench-sandbox bench-function bench-backup bench-sharing ## Measure everything in docs/performance.md.
+bench: bench-planner bench-scale-up bench-hostile bench-fleet bench-sandbox bench-function bench-backup bench-sharing bench-console ## Measure everything in docs/performance.md.
 
 bench-planner:
 	$(BENCH) -bench . ./internal/planner/autoscale

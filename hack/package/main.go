@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,6 +24,7 @@ type command struct {
 	Dist     string   `help:"Holds the programs, in linux_ARCH/, and gets the .xpkg files." required:""`
 	CARoots  string   `help:"PEM bundle for the images. Defaults to this machine's." name:"ca-roots"`
 	Push     bool     `help:"Push with Docker's saved credentials, instead of saving."`
+	Console  bool     `help:"Also make the console's image, from the program skerry."`
 	Archs    []string `arg:"" help:"Architectures."`
 }
 
@@ -50,6 +52,34 @@ func (c *command) Run() error {
 		if err != nil {
 			return err
 		}
+	}
+	if c.Console {
+		return c.console()
+	}
+	return nil
+}
+
+// console pushes or saves a plain image, which the chart runs as a Deployment.
+func (c *command) console() error {
+	reference := c.Registry + "/console:" + c.Version
+	tag, tagErr := name.NewTag(reference)
+	roots, rootsErr := xpkg.CARoots(c.CARoots)
+	if err := errors.Join(tagErr, rootsErr); err != nil {
+		return err
+	}
+	var images []v1.Image
+	for _, arch := range c.Archs {
+		image, err := xpkg.Runtime(filepath.Join(c.Dist, "linux_"+arch, "skerry"), arch, roots)
+		if err == nil && !c.Push {
+			err = tarball.WriteToFile(filepath.Join(c.Dist, "console-"+c.Version+"-"+arch+".tar"), tag, image)
+		}
+		if err != nil {
+			return err
+		}
+		images = append(images, image)
+	}
+	if c.Push {
+		return push(reference, images)
 	}
 	return nil
 }

@@ -75,7 +75,7 @@ func run(t *testing.T, program string, args ...string) string {
 
 func publish(t *testing.T, version string) {
 	t.Helper()
-	run(t, "make", "publish", "REGISTRY="+registry, "VERSION="+version, "ARCHS="+runtime.GOARCH, "DIST=dist/install/"+version)
+	run(t, "make", "publish", "CONSOLE=", "REGISTRY="+registry, "VERSION="+version, "ARCHS="+runtime.GOARCH, "DIST=dist/install/"+version)
 }
 
 // helm is `helm upgrade --install --take-ownership`.

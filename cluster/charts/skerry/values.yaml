@@ -39,6 +39,31 @@ monitoring:
   enabled: false
   labels: {}
 
+# The web console, for everyone who signs in. The host's API must trust the same issuer and client.
+console:
+  enabled: false
+  host: ""
+  oidc:
+    issuer: ""
+    clientID: ""
+    # A Secret in this namespace with the key clientSecret, unless the client is public.
+    secretName: ""
+    # A ConfigMap in this namespace with the key ca.crt, if the issuer has a private authority.
+    caConfigMap: ""
+    scopes: [email, profile, groups]
+  # Without it, route the host name to the Service skerry-console yourself.
+  ingress:
+    enabled: true
+    className: ""
+    tlsSecretName: skerry-console-tls
+    # A login's cookies are larger than ingress-nginx allows by default.
+    annotations: {nginx.ingress.kubernetes.io/proxy-buffer-size: 16k}
+  replicas: 1
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+  nodeSelector: {}
+  tolerations: []
+
 # RoleBindings of the team role, by namespace. For example:
 #   team-a:
 #     - {kind: Group, name: team-a}
