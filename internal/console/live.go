@@ -38,7 +38,10 @@ func stream(w http.ResponseWriter, v *visit, handle handler) {
 	for ctx.Err() == nil {
 		began := time.Now()
 		p := answer(v, handle)
-		if !p.Live || ctx.Err() != nil {
+		if ctx.Err() != nil {
+			return
+		} else if !p.Live { // An error has passed, and the page behind it is a form.
+			_, _ = fmt.Fprint(w, "event: reload\ndata: -\n\n")
 			return
 		}
 		html, err := draw("main", v, p)
@@ -51,7 +54,7 @@ func stream(w http.ResponseWriter, v *visit, handle handler) {
 			encoder := json.NewEncoder(&data)
 			encoder.SetEscapeHTML(false)
 			_ = encoder.Encode(string(html)) // A string always encodes.
-			event, last = "retry: 2000\ndata: "+data.String()+"\n", html
+			event, last = "data: "+data.String()+"\n", html
 		}
 		if _, err := fmt.Fprint(w, event); err != nil || http.NewResponseController(w).Flush() != nil {
 			return

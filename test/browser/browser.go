@@ -20,7 +20,11 @@ import (
 	"github.com/skerry-dev/skerry/test/must"
 )
 
-const patience = 4 * time.Minute
+// patience bounds each wait, as it does those of the end-to-end tests.
+var patience = func() time.Duration {
+	set, _ := time.ParseDuration(os.Getenv("SKERRY_PATIENCE"))
+	return cmp.Or(set, 4*time.Minute)
+}()
 
 // A Tab fails its test on any error, and on any of the page's own: an exception, or a breach of its content policy.
 type Tab struct {

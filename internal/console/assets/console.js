@@ -21,6 +21,7 @@ function follow() {
     filter();
     report();
   };
+  stream.addEventListener("reload", () => location.reload());
   stream.onerror = async () => {
     stream.close();
     retry = setTimeout(follow, 2000);

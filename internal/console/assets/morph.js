@@ -1,6 +1,6 @@
 // morph makes an element's content equal to some HTML from the console. Nodes that stay
 // are changed in place, so that focus, selection and scroll positions survive.
-// With resetFields, fields other than the focused one lose what was typed into them.
+// With resetFields, fields lose what was typed into them, but for the input that has the focus.
 export function morph(element, html, resetFields = false) {
   const parsed = new DOMParser().parseFromString(html, "text/html");
   morphChildren(element, parsed.querySelector("main") ?? parsed.body, resetFields);
@@ -53,7 +53,7 @@ function morphNode(old, next, resetFields) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
   morphChildren(old, next, resetFields);
-  if (resetFields && old.matches("input, select, textarea") && old !== document.activeElement) {
+  if (resetFields && old.matches("input, select, textarea") && !(old.type === "text" && old === document.activeElement)) {
     if (old.type === "checkbox") old.checked = checked;
     else if (old.value !== value) old.value = value;
   }

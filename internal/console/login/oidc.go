@@ -128,7 +128,7 @@ func (o *OIDC) finish(w http.ResponseWriter, r *http.Request) error {
 // localPath keeps a link to the login from leading to another site.
 func localPath(next string) string {
 	u, err := url.ParseRequestURI(next)
-	if err != nil || u.Scheme != "" || strings.HasPrefix(u.Path, "//") || strings.Contains(u.Path, `\`) {
+	if err != nil || !strings.HasPrefix(next, "/") || strings.HasPrefix(u.Path, "//") || strings.Contains(u.Path, `\`) {
 		return "/"
 	}
 	return u.RequestURI()
