@@ -43,6 +43,7 @@ func Open(t testing.TB, address string) *Tab {
 	must.Succeed(t, err)
 	l := launcher.New().Bin(program).Leakless(false).NoSandbox(os.Geteuid() == 0).
 		Set("disable-gpu").Set("disable-quic").Set("disable-component-update").Set("hide-scrollbars").
+		Set("force-prefers-reduced-motion"). // Without a GPU, a spinner takes a core.
 		Set("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
 	control, err := l.Launch()
 	must.Succeed(t, err)

@@ -45,7 +45,7 @@ type Option struct{ Value, Text string }
 var groupsPath = []string{"spec", "nodeGroups"}
 
 var addons = []struct{ key, label, hint string }{
-	{"gpuOperator", "GPU Operator", "NVIDIA's driver, for pods that use GPUs"},
+	{"gpuOperator", "GPU Operator", "Gives pods their GPUs"},
 	{"kueue", "Kueue", "Queues jobs, and starts gangs whole"},
 	{"certManager", "cert-manager", "Issues certificates"},
 	{"ingressNginx", "Ingress", "Serves your web applications"},
@@ -140,6 +140,9 @@ func (f *Form) blame(refusal string) {
 	for _, line := range lines {
 		written := namedPath.FindString(line)
 		path, fields := brackets.Replace(written)+".", f.fields()
+		if strings.Contains(line, "minReplicas is above") {
+			path += "minReplicas." // The rule is the whole group's.
+		}
 		i := slices.IndexFunc(fields, func(field *Field) bool {
 			own := strings.Join(field.path, ".") + "."
 			return path == own || strings.HasPrefix(path, own) && strings.HasSuffix(own, ".gpus.")
@@ -149,6 +152,9 @@ func (f *Form) blame(refusal string) {
 			continue
 		}
 		text := quotedValue.ReplaceAllString(strings.TrimPrefix(line, written+": "), "")
+		if strings.Contains(text, "RFC 1123") {
+			text = "use lower-case letters, digits and dashes"
+		}
 		fields[i].Faults = append(fields[i].Faults, cmp.Or(strings.TrimPrefix(text, written+" in body "), line))
 	}
 }

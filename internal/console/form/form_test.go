@@ -84,6 +84,7 @@ func TestWhatCannotBeWrittenIsRefusedAndNothingIsLost(t *testing.T) {
 
 func TestARefusalStandsAtItsField(t *testing.T) {
 	f := Draw(manifest, Choices{}, errors.New(`KubernetesCluster "lab" is invalid:
+* spec.nodeGroups.cpu: each group needs a name
 * spec.nodeGroups[cpu]: Invalid value: minReplicas is above maxReplicas
 * spec.nodeGroups.cpu.minReplicas: Invalid value: -1: spec.nodeGroups.cpu.minReplicas in body should be at least 0
 * spec.nodeGroups.cpu.gpus[0].name: no such model
@@ -91,7 +92,7 @@ func TestARefusalStandsAtItsField(t *testing.T) {
 * spec.nodeGroups.cpu.taints[0].key: bad`))
 	g := f.Groups[0]
 	want := [][]string{
-		{"minReplicas is above maxReplicas"}, {"should be at least 0"}, {"no such model"},
+		{"each group needs a name"}, {"minReplicas is above maxReplicas", "should be at least 0"}, {"no such model"},
 		{"spec.version is below the running v1.34.3"}, {"spec.nodeGroups.cpu.taints[0].key: bad"},
 	}
 	if diff := cmp.Diff(want, [][]string{g.Name.Faults, g.Min.Faults, g.Model.Faults, f.Version.Faults, f.Faults}); diff != "" {
