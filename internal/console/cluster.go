@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	maxEvents = 12
+	maxEvents = 8
 	// A guest writes its console, so only this much of its end is read.
 	bootLogLines, bootLogBytes = 2000, 1 << 20
 )
@@ -188,7 +188,8 @@ func (v *visit) events(c *cluster, children []*unstructured.Unstructured, machin
 	var events []event
 	for _, e := range list.Items {
 		about := e.InvolvedObject
-		if e.Type == corev1.EventTypeWarning && ofLauncher(about.Name) || own[string(about.UID)] && (e.Type == corev1.EventTypeWarning || about.UID != c.object.GetUID()) {
+		warns, routine := e.Type == corev1.EventTypeWarning, about.UID == c.object.GetUID() || strings.HasSuffix(e.Reason, "ExternalResource")
+		if warns && ofLauncher(about.Name) || own[string(about.UID)] && (warns || !routine) {
 			at := cmp.Or(e.LastTimestamp, metav1.Time(e.EventTime), e.CreationTimestamp)
 			events = append(events, event{e.Type, e.Reason, about.Kind + " " + about.Name, e.Message, at})
 		}

@@ -2,28 +2,31 @@ package console
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"html/template"
 	"io/fs"
+	"maps"
 	"math"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/dustin/go-humanize"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/skerry-dev/skerry/internal/ops"
-	"github.com/skerry-dev/skerry/internal/ops/plan"
 )
 
 // templates holds each page, with the layout and the parts that pages share.
 var templates = sync.OnceValue(func() map[string]*template.Template {
 	shared := template.Must(template.New("").Funcs(template.FuncMap{
 		"ago": ago, "date": date, "tone": tone, "count": count, "percent": percent, "model": modelName, "sentence": sentence,
-		"amounts": plan.Amounts, "volumes": ops.VolumesOf, "join": strings.Join, "lower": strings.ToLower,
+		"amounts": amounts, "volumes": ops.VolumesOf, "join": strings.Join, "lower": strings.ToLower,
 		"hours": hours, "soak": duration.HumanDuration, "inc": func(i int) int { return i + 1 },
 	}).ParseFS(files, "templates/shared/*.html"))
 	pages := map[string]*template.Template{}
@@ -83,7 +86,19 @@ func hours(n float64) string {
 	if n >= 100 || n == 0 {
 		return humanize.Comma(int64(math.Round(n)))
 	}
-	return fmt.Sprintf("%.1f", n)
+	return fmt.Sprintf("%.3g", math.Round(n*100)/100)
+}
+
+// amounts puts resources in a researcher's words. Limits follow from the requests, and are left out.
+func amounts(list corev1.ResourceList) string {
+	words := map[corev1.ResourceName]string{corev1.ResourceCPU: "CPU", corev1.ResourceMemory: "memory", corev1.ResourceEphemeralStorage: "disk"}
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(list)) {
+		if !strings.HasPrefix(string(name), "limits.") {
+			parts = append(parts, fmt.Sprint(new(list[name]), " ", cmp.Or(words[name], "× "+modelName(string(name)))))
+		}
+	}
+	return strings.Join(parts, ", ")
 }
 
 // modelName drops the vendor, and the chip that NVIDIA's resource names start with.

@@ -22,6 +22,9 @@ type review struct {
 	Verb, Name, Team, Back string
 	Base, Manifest         string
 	Plan                   plan.Plan
+	// Installs are the plan's new releases, which share a row, and Changes are the rest.
+	Installs []string
+	Changes  []plan.Change
 	// Theirs is the edit that someone else has made meanwhile.
 	Diff, Theirs        []diffLine
 	ManagedBy           string
@@ -51,6 +54,13 @@ func (v *visit) review(verb string, change ops.Change, text string) (*page, erro
 	}
 	if r.Plan, err = v.host.In(r.Team).Preview(v.Context(), change); err != nil {
 		return nil, err
+	}
+	for _, c := range r.Plan.Changes {
+		if release, is := strings.CutPrefix(c.Part, "release "); is && c.Action == plan.Create {
+			r.Installs = append(r.Installs, release)
+		} else {
+			r.Changes = append(r.Changes, c)
+		}
 	}
 	r.Base, r.Manifest = yamlOf(change.Base), cmp.Or(text, yamlOf(change.Next))
 	r.Diff, r.Sleeps = diff(r.Base, yamlOf(change.Next)), asksForSleep(change.Next) && !asksForSleep(change.Base)

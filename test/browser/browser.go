@@ -3,18 +3,21 @@ package browser
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/go-rod/rod"
 	"github.com/go-rod/rod/lib/input"
 	"github.com/go-rod/rod/lib/launcher"
+	"github.com/go-rod/rod/lib/launcher/flags"
 	"github.com/go-rod/rod/lib/proto"
 
 	"github.com/skerry-dev/skerry/test/must"
@@ -41,13 +44,28 @@ func Open(t testing.TB, address string) *Tab {
 		t.Skip("this test needs chromium on PATH, or SKERRY_CHROMIUM")
 	}
 	must.Succeed(t, err)
-	l := launcher.New().Bin(program).Leakless(false).NoSandbox(os.Geteuid() == 0).
+	l := launcher.New().NoSandbox(os.Geteuid() == 0).
 		Set("disable-gpu").Set("disable-quic").Set("disable-component-update").Set("hide-scrollbars").
 		Set("force-prefers-reduced-motion"). // Without a GPU, a spinner takes a core.
 		Set("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-	control, err := l.Launch()
-	must.Succeed(t, err)
-	t.Cleanup(func() { l.Kill(); l.Cleanup() })
+	cmd := exec.Command(program, l.FormatArgs()...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL} // It never outlives the tests.
+	must.Succeed(t, cmd.Start())
+	profile := l.Get(flags.UserDataDir)
+	t.Cleanup(func() {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+		_ = cmd.Wait()
+		_ = os.RemoveAll(profile)
+	})
+	var control string
+	must.Eventually(t, func() error {
+		written, err := os.ReadFile(filepath.Join(profile, "DevToolsActivePort"))
+		port, path, complete := strings.Cut(string(written), "\n")
+		if control = "ws://127.0.0.1:" + port + path; !complete {
+			return errors.Join(errors.New("the browser has not started"), err)
+		}
+		return nil
+	})
 
 	b, tab := rod.New().ControlURL(control).NoDefaultDevice(), &Tab{t: t, downloads: t.TempDir()}
 	must.Succeed(t, b.Connect())
