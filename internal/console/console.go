@@ -31,7 +31,10 @@ type Login interface {
 func New(address *url.URL, login Login) http.Handler {
 	s, mux := &server{login: login, secure: address.Scheme == "https"}, http.NewServeMux()
 	login.Routes(mux)
-	mux.Handle("GET /assets/{file}", http.FileServerFS(files))
+	mux.HandleFunc("GET /assets/{file}", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "max-age=300")
+		http.FileServerFS(files).ServeHTTP(w, r)
+	})
 
 	mux.HandleFunc("GET /signed-out", s.signedOut)
 

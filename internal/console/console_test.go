@@ -2,8 +2,10 @@ package console_test
 
 import (
 	"fmt"
+	"html"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -62,6 +64,22 @@ func TestTheConsoleOnARealAPIServer(t *testing.T) {
 		} {
 			v.expect(server.URL+"/review", url.Values{"manifest": {manifest}}, 422, words)
 		}
+	})
+
+	t.Run("a deleted cluster comes back from its backup, and only once", func(t *testing.T) {
+		server, link := r.local()
+		v := r.visitor(t)
+		v.expect(link, nil, 200, "")
+		backup := r.create("{apiVersion: skerry.dev/v1alpha1, kind: ClusterBackup, metadata: {namespace: speech, name: last}, spec: {clusterRef: {name: gone}}}")
+		page := server.URL + "/backups/speech/last/restore"
+		v.expect(page, nil, 500, "is not Completed")
+		must.Succeed(t, r.admin.Status().Patch(t.Context(), backup, client.RawPatch(client.Merge.Type(), []byte(`{"status": {"phase": "Completed",
+			"cluster": {"kind": "KubernetesCluster", "version": "v1.34.3", "spec": {"host": "gone.example.com"}}}}`))))
+		plan := v.expect(page, nil, 200, "It comes back with its keys")
+		consent := url.Values{"manifest": {html.UnescapeString(regexp.MustCompile(`id="manifest" value="([^"]*)"`).FindStringSubmatch(plan)[1])}}
+		v.expect(server.URL+"/apply", consent, 200, "Waiting for Crossplane")
+		v.expect(server.URL+"/clusters/speech/gone/edit", nil, 200, "host: gone.example.com")
+		v.expect(server.URL+"/apply", consent, 422, "gone exists")
 	})
 
 	t.Run("each login has its own rights and no others", func(t *testing.T) {

@@ -22,8 +22,6 @@ func Apply(request url.Values) (string, error) {
 	}
 	shown, _ := parse(request.Get("shown"))
 	d, _ := parse(manifest)
-	shown.expand()
-	d.expand()
 	e := edit{document: d, request: request}
 	e.apply(fieldsOf(shown))
 	if !e.changed {

@@ -11,6 +11,9 @@ import (
 	"github.com/skerry-dev/skerry/internal/safeyaml"
 )
 
+// maxGroups is the schema's limit, past which no form is drawn.
+const maxGroups = 64
+
 // A document is a manifest that keeps its comments and its order through an edit.
 type document struct{ *yaml.Node }
 
@@ -26,7 +29,11 @@ func parse(text string) (document, error) {
 	if root.Content[0].Kind != yaml.MappingNode || !errors.Is(decoder.Decode(&yaml.Node{}), io.EOF) {
 		return document{}, errors.New("the manifest must be one object")
 	}
-	return document{root}, nil
+	d := document{root}
+	if d.expand(); len(d.keys(groupsPath...)) > maxGroups {
+		return document{}, errors.New("the manifest has too many node groups")
+	}
+	return d, nil
 }
 
 // Readable reports whether a form can be drawn from a manifest.

@@ -55,10 +55,7 @@ var addons = []struct{ key, label, hint string }{
 
 // Draw returns the form of a manifest, with each line of a refusal at its field.
 func Draw(manifest string, choices Choices, refusal error) Form {
-	d, err := parse(manifest)
-	if err == nil {
-		d.expand()
-	}
+	d, _ := parse(manifest) // One that cannot be read has empty fields.
 	f := fieldsOf(d)
 	f.offer(choices)
 	if f.Valid = refusal == nil; !f.Valid {
