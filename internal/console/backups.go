@@ -38,7 +38,7 @@ func (v *visit) backups(namespace string, only *cluster) (list backupList, err e
 	list.Restores = slices.DeleteFunc(restores.Items, func(r v1alpha1.ClusterRestore) bool { return other(r.Spec.ClusterRef) })
 	slices.SortStableFunc(list.Backups, func(a, b *v1alpha1.ClusterBackup) int { return strings.Compare(ops.TakenAt(b), ops.TakenAt(a)) })
 	slices.SortStableFunc(list.Restores, func(a, b v1alpha1.ClusterRestore) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
-	list.NoStore, list.Writable = !site.Backups.ServesClusters(), v.may("patch", namespace)
+	list.NoStore, list.Writable = !site.Backups.ServesClusters(), v.may("update", namespace)
 	return list, nil
 }
 

@@ -72,7 +72,7 @@ func (v *visit) findCluster(namespace, reference string) (*cluster, error) {
 		return nil, err
 	}
 	c, err := clusterOf(object)
-	c.Writable = v.may("patch", namespace)
+	c.Writable = v.may("update", namespace)
 	return c, err
 }
 

@@ -45,7 +45,7 @@ var remedies = map[string]trouble{
 // troubleOf is nil for a cluster that has its spec in force.
 func troubleOf(c *cluster) *trouble {
 	var conditions xpv2.ConditionedStatus
-	_ = fieldpath.Pave(c.object.Object).GetValueInto("status", &conditions) // A new object has none.
+	_ = fieldpath.Pave(c.object.Object).GetValueInto("status.conditions", &conditions.Conditions) // A new object has none.
 	t, known := remedies[c.Phase]
 	switch {
 	case c.Phase != "Deleting" && conditions.GetCondition(xpv2.TypeSynced).Status == corev1.ConditionFalse:

@@ -116,7 +116,7 @@ func (c *Connection) write(ctx context.Context, writer client.Client, change Cha
 				}
 			}
 		}
-		return writer.Patch(ctx, edited, client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{}))
+		return writer.Update(ctx, edited) // A merge patch would drop the nulls in a chart's values.
 	})
 }
 

@@ -31,7 +31,7 @@ type Summary struct {
 // Summary does not call an object Ready before Crossplane has seen its present spec.
 func (w Written) Summary() Summary {
 	var machinery xpv2.ConditionedStatus
-	_ = fieldpath.Pave(w.Object).GetValueInto("status", &machinery) // A new object has none.
+	_ = fieldpath.Pave(w.Object).GetValueInto("status.conditions", &machinery.Conditions) // A new object has none.
 	s := Summary{
 		Kind: w.GetKind(), Namespace: w.GetNamespace(), Name: w.GetName(), Phase: w.Text("status", "phase"), Message: w.Text("status", "message"),
 		Available: machinery.GetCondition(v1alpha1.TypeAvailable).Status == corev1.ConditionTrue,
