@@ -58,7 +58,7 @@ func reviewDraft(v *visit) (*page, error) {
 	if err == nil {
 		change, err = v.change(manifest)
 	}
-	verb := "Change"
+	verb := "Changes to"
 	if change.Base == nil {
 		verb = "Create"
 	}

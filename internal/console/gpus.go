@@ -3,7 +3,6 @@ package console
 import (
 	"cmp"
 	"fmt"
-	"hash/crc32"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -16,17 +15,13 @@ import (
 // colours is how many classes c0, c1, ... the style sheet has.
 const colours = 8
 
-// A palette gives each name a colour: as far as possible one of its own, and the same on every page.
+// A palette gives each name a colour. The first are the easiest to tell apart.
 type palette map[string]string
 
 func paletteOf(names []string) palette {
-	p, taken := palette{}, map[uint32]bool{}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		i := crc32.ChecksumIEEE([]byte(name)) % colours
-		for len(taken) < colours && taken[i] {
-			i = (i + 1) % colours
-		}
-		p[name], taken[i] = fmt.Sprint("c", i), true
+	p := palette{}
+	for i, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		p[name] = fmt.Sprint("c", i%colours)
 	}
 	return p
 }

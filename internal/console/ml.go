@@ -19,8 +19,9 @@ type component struct {
 	Key, Name, Purpose string
 	database, store    bool
 
-	Enabled bool
-	Status  v1alpha1.MLComponentStatus
+	// Chosen is the switch, which differs from Enabled in a form that was refused.
+	Enabled, Chosen bool
+	Status          v1alpha1.MLComponentStatus
 }
 
 var components = []component{
@@ -128,11 +129,12 @@ func showStack(v *visit) (*page, error) {
 	if s.object.Unstructured != nil {
 		data.Base = yamlOf(s.object.Manifest())
 	}
-	if v.Method == http.MethodPost {
+	refused := v.Method == http.MethodPost
+	if refused {
 		s.Domain = v.FormValue("domain")
-		for i, component := range s.Components {
-			s.Components[i].Enabled = v.Form.Has(component.Key)
-		}
+	}
+	for i, component := range s.Components {
+		s.Components[i].Chosen = v.Form.Has(component.Key) && refused || component.Enabled && !refused
 	}
 	return c.page("stack", data), nil
 }
@@ -184,5 +186,5 @@ func reviewStack(v *visit) (*page, error) {
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	return v.review("Change the ML stack", change, "")
+	return v.review("Changes to the ML stack", change, "")
 }

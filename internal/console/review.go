@@ -74,7 +74,7 @@ func applyChange(v *visit) (*page, error) {
 	}
 	err = v.host.Commit(v.Context(), change)
 	if errors.Is(err, ops.ErrEditedMeanwhile) {
-		p, err := v.review("Change", change, "")
+		p, err := v.review("Changes to", change, "")
 		if err == nil {
 			p.status = http.StatusConflict
 		}

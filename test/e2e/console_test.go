@@ -203,7 +203,7 @@ func TestConsoleTakesATeamFromNothingToGPUsAndShowsItNothingOfAnother(t *testing
 	tab.Press("ML stack")
 	tab.Fill("mlFlow", "on")
 	tab.Press("Review the plan")
-	tab.See("[role=alert]", "mlBaseDomain is required")
+	tab.See("main [role=alert]", "mlBaseDomain is required")
 	tab.Fill("domain", ns.Name+".example.com")
 	tab.Press("Review the plan")
 	applyPlan(tab, "postgreSQL:", "minIO:")
@@ -217,7 +217,7 @@ func TestConsoleTakesATeamFromNothingToGPUsAndShowsItNothingOfAnother(t *testing
 	tab.Go(path + "/delete")
 	tab.Fill("confirm", "lap")
 	tab.Press("Delete the cluster")
-	tab.See("[role=alert]", "type lab to confirm")
+	tab.See("main [role=alert]", "type lab to confirm")
 	tab.Inspect("delete")
 	if storedCluster(t, ns, "lab").GetDeletionTimestamp() != nil {
 		t.Fatal("the wrong name has deleted it")
