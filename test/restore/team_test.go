@@ -24,7 +24,9 @@ import (
 	"github.com/skerry-dev/skerry/test/must"
 )
 
-func TestMain(m *testing.M) { harness.Main(m, harness.HastyEdits("--without=cozystack,ml,nova,ovh")...) }
+func TestMain(m *testing.M) {
+	harness.Main(m, harness.HastyEdits("--without=cozystack,ml,nova,ovh")...)
+}
 
 const oneNode = "controlPlane: {replicas: 1}, nodeGroups: {work: {minReplicas: 1, maxReplicas: 1}}"
 
