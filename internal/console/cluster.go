@@ -89,7 +89,7 @@ func showCluster(v *visit) (*page, error) {
 
 func stagesOf(c *cluster) []stage {
 	s := c.Status
-	if s.Phase == v1alpha1.ClusterHibernated {
+	if c.Hibernated() {
 		return []stage{{"Spec", "Accepted", "good"}, {"Control plane", "Stopped", "idle"}, {"Nodes", "Released", "idle"}, {"Addons", "Asleep", "idle"}}
 	}
 	addons := 0

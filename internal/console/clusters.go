@@ -47,6 +47,9 @@ func clusterPath(namespace, kind, name string) string {
 // Asleep reports whether the spec asks for sleep.
 func (c *cluster) Asleep() bool { return asksForSleep(c.object.Unstructured) }
 
+// Hibernated reports whether it sleeps now, which a schedule can also bring about.
+func (c *cluster) Hibernated() bool { return c.Status.Phase == v1alpha1.ClusterHibernated }
+
 // ManagedBy names the GitOps tool that owns the cluster, or is "".
 func (c *cluster) ManagedBy() string { return ops.ManagedBy(c.object) }
 

@@ -66,6 +66,16 @@ func TestTheConsoleOnARealAPIServer(t *testing.T) {
 		}
 	})
 
+	t.Run("a cluster that sleeps on its schedule says how to wake it", func(t *testing.T) {
+		server, link := r.local()
+		v := r.visitor(t)
+		v.expect(link, nil, 200, "")
+		r.report(r.cluster("speech", "nightly"), "Hibernated", "")
+		if page := v.expect(server.URL+"/clusters/speech/nightly", nil, 200, "It sleeps on its schedule"); strings.Contains(page, "Connect</a>") {
+			t.Error("it offers to connect")
+		}
+	})
+
 	t.Run("a deleted cluster comes back from its backup, and only once", func(t *testing.T) {
 		server, link := r.local()
 		v := r.visitor(t)

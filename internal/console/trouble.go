@@ -31,7 +31,7 @@ var remedies = map[string]trouble{
 	"Pending":      {Title: "Waiting for Crossplane", Remedy: "Ask an admin to run the doctor, which checks Crossplane and Skerry's functions."},
 	"Deleting":     {Title: "Being deleted", Remedy: "Ask an admin to check the DataStore and the provider. Do not remove finalizers."},
 	"Restoring":    {Title: "Restoring a backup", Remedy: "The restore's own message says what it waits for.", Link: "./backups", LinkText: "Follow the restore"},
-	"Hibernating":  {Title: "Falling asleep", Remedy: "Check the disruption budgets in the cluster, which can hold up a drain."},
+	"Hibernating":  {Title: "Falling asleep", Remedy: "It waits for volumes to detach, and for an API that does not answer. If a webhook is named, have it fail open."},
 	"ControlPlane": {Title: "Waiting for the control plane", Remedy: "Check the namespace's quota, and the events below. An admin can check the DataStore with the doctor."},
 	"Capacity":     {Tone: "warn", Title: "Waiting for capacity", Remedy: "It goes on by itself when there is room. To start sooner, ask for fewer or smaller nodes, or for another GPU model.", Link: "/gpus", LinkText: "See the GPU queue"},
 	"Boot":         {Title: "A node is booting", Remedy: "Most often the host cannot pull the node image. The events below say so."},

@@ -89,6 +89,9 @@ func fieldsOf(d document) (f Form) {
 			Disk:  at("disk", "text", "Disk", "20Gi", "ephemeralStorage"),
 			Model: at("model", "select", "GPU", "", "gpus"), GPUs: at("gpus", "number", "GPUs per node", "1", "gpus"),
 		}
+		if disk := at("disk", "text", "Disk", "20Gi", "diskSize"); disk.Value != "" {
+			g.Disk = disk // In Cozystack's kind, it wins over ephemeralStorage.
+		}
 		g.Name.Value = name
 		gpus := d.get(g.Model.path...).Content
 		for _, gpu := range gpus {

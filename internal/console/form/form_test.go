@@ -61,6 +61,13 @@ func TestAnEditChangesItsFieldAndNothingElse(t *testing.T) {
 	}
 }
 
+func TestTheDiskOfACozystackGroupIsEditedUnderItsOwnName(t *testing.T) {
+	got, err := submit("spec: {nodeGroups: {md0: {diskSize: 45Gi}}}", map[string]string{"group-0-disk": "60Gi"})
+	if want := "spec: {nodeGroups: {md0: {diskSize: 60Gi}}}\n"; got != want || err != nil {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
 func TestAnEditOfOneAliasLeavesTheOthers(t *testing.T) {
 	got, err := submit("spec: {nodeGroups: {a: &a {minReplicas: 1}, b: *a, c: {<<: *a, maxReplicas: 2}}}", map[string]string{"group-0-min": "5"})
 	if want := "spec: {nodeGroups: {a: {minReplicas: 5}, b: {minReplicas: 1}, c: {maxReplicas: 2, minReplicas: 1}}}\n"; got != want || err != nil {
