@@ -13,6 +13,15 @@ import (
 // Parse returns the root of each document of a file that is not empty. The limit
 // bounds the file with its aliases expanded, so the trees are safe to walk.
 func Parse(raw []byte, limit int) ([]*yaml.Node, error) {
+	roots, err := ParseDocuments(raw, limit)
+	for i, document := range roots {
+		roots[i] = document.Content[0]
+	}
+	return roots, err
+}
+
+// ParseDocuments is Parse for an editor: its document nodes have the comments above and below each root.
+func ParseDocuments(raw []byte, limit int) ([]*yaml.Node, error) {
 	if len(raw) > limit {
 		return nil, fmt.Errorf("it is over %s: split it into several files", bytesText(limit))
 	}
@@ -21,23 +30,23 @@ func Parse(raw []byte, limit int) ([]*yaml.Node, error) {
 	if bytes.IndexByte(text, 0) >= 0 {
 		return nil, errors.New("it is not text: save it as UTF-8")
 	}
-	var roots []*yaml.Node
+	var documents []*yaml.Node
 	t := tally{anchors: map[*yaml.Node][2]int{}}
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		root, err := t.next(decoder)
+		document, err := t.next(decoder)
 		switch {
 		case errors.Is(err, io.EOF):
-			return roots, nil
+			return documents, nil
 		case err != nil:
 			return nil, explain(err, text)
 		case t.repeated > 0 && t.total > limit:
-			return nil, fmt.Errorf("the document at line %d: its aliases expand to over %s: use fewer", root.Line, bytesText(limit))
-		case root.Tag == "!!null":
+			return nil, fmt.Errorf("the document at line %d: its aliases expand to over %s: use fewer", document.Content[0].Line, bytesText(limit))
+		case document.Content[0].Tag == "!!null":
 			continue
-		case len(roots) == MaxDocuments:
+		case len(documents) == MaxDocuments:
 			return nil, errTooManyDocuments
 		}
-		roots = append(roots, root)
+		documents = append(documents, document)
 	}
 }
 

@@ -73,7 +73,7 @@ func (t *tally) next(decoder *yaml.Decoder) (*yaml.Node, error) {
 	}
 	size, _ := t.size(document.Content[0])
 	t.total = min(t.total+size, endless)
-	return document.Content[0], nil
+	return &document, nil
 }
 
 func (t *tally) size(node *yaml.Node) (size, nodes int) {

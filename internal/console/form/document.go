@@ -2,7 +2,6 @@ package form
 
 import (
 	"errors"
-	"io"
 	"slices"
 	"strings"
 
@@ -18,18 +17,14 @@ const maxGroups = 64
 type document struct{ *yaml.Node }
 
 func parse(text string) (document, error) {
-	clean := safeyaml.Text([]byte(text))
-	if err := safeyaml.Check(clean, safeyaml.MaxFileSize); err != nil {
+	all, err := safeyaml.ParseDocuments([]byte(strings.ReplaceAll(text, "\r\n", "\n")), safeyaml.MaxFileSize)
+	if err != nil {
 		return document{}, err
 	}
-	root, decoder := &yaml.Node{}, yaml.NewDecoder(strings.NewReader(strings.ReplaceAll(string(clean), "\r\n", "\n")))
-	if err := decoder.Decode(root); err != nil {
-		return document{}, err
-	}
-	if root.Content[0].Kind != yaml.MappingNode || !errors.Is(decoder.Decode(&yaml.Node{}), io.EOF) {
+	if len(all) != 1 || all[0].Content[0].Kind != yaml.MappingNode {
 		return document{}, errors.New("the manifest must be one object")
 	}
-	d := document{root}
+	d := document{all[0]}
 	if d.expand(); len(d.keys(groupsPath...)) > maxGroups {
 		return document{}, errors.New("the manifest has too many node groups")
 	}
