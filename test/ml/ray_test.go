@@ -13,7 +13,7 @@ import (
 	"github.com/skerry-dev/skerry/test/e2e/harness"
 )
 
-var ray = programs.Environment{"ray-default=2.54.0", "python=3.12", "bash"}
+var ray = programs.Environment{"ray-default=2.54.0", "python=3.11", "bash"}
 
 func TestKubeRayMakesACluster(t *testing.T) {
 	image{programs: map[string]string{"manager": harness.Sandbox(t).Tool(programs.KubeRay)}}.publish(t, useRealChart(t, "kuberay-operator").image("image"))

@@ -27,7 +27,7 @@ func (s *Store) condaInstall(ctx context.Context, dir string, packages ...string
 		return err
 	}
 	defer s.Announce("Fetching %s from conda-forge (once)", packages[0])()
-	_, err = output(exec.CommandContext(ctx, micromamba, append([]string{"create", "--yes", "--quiet", "--prefix", dir, "--channel", "conda-forge"}, packages...)...))
+	_, err = output(exec.CommandContext(ctx, micromamba, append([]string{"create", "--yes", "--prefix", dir, "--channel", "conda-forge"}, packages...)...))
 	return err
 }
 
