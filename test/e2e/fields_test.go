@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -171,8 +170,8 @@ func (r *fieldRig) set(spec string) func() {
 func (r *workerRig) obstacle(words string) check {
 	return func() error {
 		status := r.Status(r.cluster)
-		if status.ObservedGeneration != r.cluster.GetGeneration() || conditionOf(r.cluster, "Ready").Status != metav1.ConditionFalse {
-			return errors.New("it is Ready, or has yet to see the edit")
+		if ready := conditionOf(r.cluster, "Ready"); status.ObservedGeneration != r.cluster.GetGeneration() || ready.Status != metav1.ConditionFalse {
+			return fmt.Errorf("it has seen generation %d of %d, and Ready is %s", status.ObservedGeneration, r.cluster.GetGeneration(), ready.Status)
 		}
 		return holds("its message", status.Message, words)
 	}

@@ -1,4 +1,4 @@
-# error holds: appVersion remove
+# error holds: appVersion
 apiVersion: apps.cozystack.io/v1alpha1
 kind: Kubernetes
 appVersion: 0.24.0
