@@ -1,6 +1,7 @@
 package console
 
 import (
+	"strings"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/fieldpath"
@@ -57,7 +58,8 @@ func troubleOf(c *cluster) *trouble {
 			t = trouble{Title: c.Phase, Remedy: "Ask an admin to run the doctor, which checks the provider."}
 		}
 	}
-	if t.Cause = c.Message; t.Tone == "" {
+	// The title names the stage.
+	if t.Cause = strings.TrimPrefix(c.Message, c.Status.Reason+": "); t.Tone == "" {
 		t.Tone = "busy"
 		if since := waitingSince(c, conditions); !since.IsZero() && time.Since(since) > patience {
 			t.Tone = "warn"
