@@ -57,7 +57,7 @@ data: {text: "{{ dig "status" "readyReplicas" 0 $greeter }} ready before me"}
 `}
 
 func TestApplicationsFollowTheSpec(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	ns, box := harness.Namespace(t), harness.Sandbox(t)
 	repository := box.PushChart("greeter", "1.0.0", greeter)
 	box.PushChart("greeter", "2.0.0", map[string]string{"templates/broken.yaml": `{{ fail "this version is broken" }}`})
@@ -116,7 +116,7 @@ func TestApplicationsFollowTheSpec(t *testing.T) {
 }
 
 func TestAPodFromAChartRunsOnARealNode(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	ns := harness.Namespace(t)
 	ns.RealMachines()
 	repository := harness.Sandbox(t).PushChart("real-greeter", "1.0.0", greeter)
@@ -199,13 +199,13 @@ spec: {template: {spec: {restartPolicy: Never, containers: [{name: hook, image: 
 }
 
 func TestManifestsWrittenForHikubeBecomeReady(t *testing.T) {
-	t.Parallel()
+	t.Parallel() // Its subtests take the slots.
 	for file, releases := range map[string][]string{
 		"hikube-development.yaml": {"cert-manager", "ingress-nginx"},
 		"hikube-production.yaml":  {"cert-manager", "ingress-nginx", "flux2", "kube-state-metrics", "velero"},
 	} {
 		t.Run(file, func(t *testing.T) {
-			t.Parallel()
+			parallel(t)
 			manifest := usersManifest(t, file)
 			ns := harness.Namespace(t)
 			cluster := ns.Apply(manifest)

@@ -145,7 +145,7 @@ func (s scaling) awaitShare(used, queued int) {
 }
 
 func TestAnEmptySpecIsReadyWithExactlyOneNode(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	ns := harness.Namespace(t)
 	s := startScaling(t, ns, ns.Apply(manifestOr(t, "empty-spec.yaml", "minimal.yaml")))
 	s.tenant.WaitNodes(t, 1)
@@ -158,7 +158,7 @@ func TestAnEmptySpecIsReadyWithExactlyOneNode(t *testing.T) {
 }
 
 func TestAGPUPodTakesItsPoolFromZeroToOneAndBack(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	box, ns := harness.Sandbox(t), harness.Namespace(t)
 	ns.Annotate(kubevirt.AnnotationGPUDelay, "1h")
 	s := startScaling(t, ns, ns.Apply(manifestOr(t, "hikube-gpu.yaml", "gpu.yaml")))
@@ -197,7 +197,7 @@ func TestAGPUPodTakesItsPoolFromZeroToOneAndBack(t *testing.T) {
 }
 
 func TestPodsWakeTheGroupThatSuitsThem(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	ns := harness.Namespace(t)
 	host := kubevirt.Host{Name: ns.Name, Namespace: ns.Name, GPUs: map[string]int64{"10DE:20B0": 1, "10DE:2331": 1}}.Node()
 	harness.Sandbox(t)

@@ -20,7 +20,7 @@ func TestClockCertificatesAreRenewedAwakeAndAsleep(t *testing.T) {
 	harness.Long(t)
 	// Half of it is all that a renewal has to reach the status, beside the other tests.
 	const lifetime = 2 * time.Minute
-	t.Parallel()
+	parallelFirst(t)
 	harness.Sandbox(t).NeedStandIn(control.Kamaji, "its certificates last a year")
 	ns := harness.Namespace(t)
 	ns.Annotate(kamaji.AnnotationLifetime, lifetime.String())

@@ -9,7 +9,7 @@ import (
 )
 
 func TestOneManifestBecomesAWorkingClusterAndLeavesNothing(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	ns := harness.Namespace(t)
 	ns.RealMachines()
 	cluster := ns.Cluster("first", "nodeGroups: {workers: {minReplicas: 1}}")

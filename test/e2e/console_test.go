@@ -80,7 +80,7 @@ func applyPlan(tab *browser.Tab, words ...string) {
 }
 
 func TestConsoleTakesATeamFromNothingToGPUsAndShowsItNothingOfAnother(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	gpus, ns, other := newGPUHost(t, 4), harness.Namespace(t), harness.Namespace(t)
 	gpus.configure(fmt.Sprintf(`{"guarantees": {%q: 1, %q: 3}}`, ns.Name, other.Name))
 	other.Cluster("secret-project", fmt.Sprintf("{nodeGroups: {hidden: {minReplicas: 1, gpus: [{name: %s}]}}}", gpus.model))
@@ -228,7 +228,7 @@ func TestConsoleTakesATeamFromNothingToGPUsAndShowsItNothingOfAnother(t *testing
 }
 
 func TestConsoleUpgradesAClusterAndHasItSleepAndWake(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	harness.Sandbox(t).NeedMinors("v1.33", "v1.34")
 	ns := harness.Namespace(t)
 	ns.Cluster("lab", "{version: v1.33, "+singleNode+"}")

@@ -44,7 +44,7 @@ func awaitWords(t *testing.T, ns *harness.NS, cluster *unstructured.Unstructured
 
 // One cluster serves for all steps, since starting it costs more than any of them.
 func TestAControlPlaneSleepsAndRotatesItsCA(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	harness.Sandbox(t)
 	ns := harness.Namespace(t)
 	useTunnel(t, ns)

@@ -89,7 +89,7 @@ func TestBrokenClustersAreDeletedThoughTheProviderIsKilled(t *testing.T) {
 }
 
 func TestTheLongestNamesWorkThoughTheyStartWithADigit(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	long := func(start string) string { return start + strings.Repeat("x", 63-len(start)) }
 	ns := harness.NamespaceNamed(t, long(fmt.Sprintf("0e2e-%d-", rand.Uint32())))
 	kc := ns.Cluster(long("1"), "nodeGroups: {"+long("2")+": {minReplicas: 1, maxReplicas: 1}}")
@@ -100,7 +100,7 @@ func TestTheLongestNamesWorkThoughTheyStartWithADigit(t *testing.T) {
 }
 
 func TestDeletingAControlPlaneSparesItsNeighboursOnTheDataStore(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	// Joined with a dash or an underscore, some of these names are equal and others are prefixes.
 	one := harness.Namespace(t)
 	other := harness.NamespaceNamed(t, one.Name+"-a")

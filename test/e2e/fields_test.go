@@ -68,7 +68,7 @@ var needSharing = []string{"nodeGroups.*.gpuBorrowing", "nodeGroups.*.priority",
 var needAFleet = []string{"placement.hostSelector", "controlPlane.audit.level", "controlPlane.adminKubeconfig"}
 
 func TestEveryFieldOfTheSpecHasAnEdit(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	r := &fieldRig{workerRig: &workerRig{NS: harness.Namespace(t), t: t}}
 	edits := r.edits()
 
@@ -117,7 +117,7 @@ func (e fieldEdit) changes(leaf string) bool {
 
 func TestEveryFieldTakesEffectOrNamesItsObstacle(t *testing.T) {
 	harness.Long(t)
-	t.Parallel()
+	parallelFirst(t)
 	box := harness.Sandbox(t)
 	box.NeedMinors("v1.33", "v1.34")
 	r := &fieldRig{newWorkerRig(t, harness.Namespace(t), fieldsCluster), box}

@@ -19,7 +19,7 @@ import (
 )
 
 func TestFleetKubeconfigsAreBoundedRevocableAndAudited(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	box, ns := harness.Sandbox(t), harness.Namespace(t)
 	r := newWorkerRig(t, ns, "controlPlane: {audit: {level: Request}}\n"+singleNode)
 	r.WaitReady(r.cluster)

@@ -43,7 +43,7 @@ func (r *workerRig) keepsVMs(group string, vms []string) {
 }
 
 func TestALostControlPlaneStopsItsClusterUntilTheLossIsAccepted(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	ns := harness.Namespace(t)
 	r := newWorkerRig(t, ns, "deletionProtection: true\n"+singleNode)
 	vms := r.settle("md0", 1)
@@ -93,7 +93,7 @@ func awaitPhaseOtherThan(t *testing.T, ns *harness.NS, cluster *unstructured.Uns
 }
 
 func TestAClusterThatIsDeletedAndAppliedAtOnceIsNewAndKeepsWhatWasRetained(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	ns := harness.Namespace(t)
 	r := newWorkerRig(t, ns, "volumeRetention: Retain\n"+singleNode)
 	ns.WaitReady(r.cluster)

@@ -45,7 +45,7 @@ func (r *workerRig) awaitZones(want ...string) {
 }
 
 func TestVMsSpreadOverHostsAndGetTrafficOnlyOnceReady(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	harness.Sandbox(t)
 	ns := harness.Namespace(t)
 	// Left to it, this default would be below the launcher's request.

@@ -18,7 +18,7 @@ import (
 )
 
 func TestAnImportedBundleRunsOnItsTaggedHosts(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	harness.Sandbox(t)
 	ns := harness.Namespace(t)
 	run := func(args ...string) string {

@@ -30,7 +30,7 @@ func servedBy(url string) (string, error) {
 }
 
 func TestProxiedHostsReachOnlyTheirOwnIngressNodes(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	harness.Sandbox(t)
 	ns := harness.Namespace(t)
 	domain := ns.Name + ".example.com"
@@ -100,7 +100,7 @@ func TestProxiedHostsReachOnlyTheirOwnIngressNodes(t *testing.T) {
 }
 
 func TestATenantsLoadBalancerCannotClaimExternalIPs(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	err := harness.Namespace(t).TryApply(`{apiVersion: v1, kind: Service, metadata: {name: lb, labels: {skerry.dev/made-for: demo}},
   spec: {type: LoadBalancer, externalIPs: [192.0.2.1], ports: [{port: 80}]}}`)
 	if err == nil || !strings.Contains(err.Error(), "cannot have spec.externalIPs") {

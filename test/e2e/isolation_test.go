@@ -22,7 +22,7 @@ metadata: {name: allow-all}
 spec: {podSelector: {}, policyTypes: [Egress], egress: [{}]}`
 
 func TestAPodReachesItsOwnAPIAndNeitherTheHostNorANeighbour(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	harness.Sandbox(t).NeedStandIn(control.Kamaji, "NetworkPolicies are not enforced on a host with real nodes")
 	if why := harness.Sandbox(t).NoPolicies; why != "" {
 		harness.Unavailable(t, "NetworkPolicies are not enforced: "+why)

@@ -16,7 +16,7 @@ import (
 )
 
 func TestCloudInitTakesEffectBeforeTheJoinOrNamesItsFailure(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	harness.Sandbox(t)
 	ns := harness.Namespace(t)
 	ns.RealMachines()
@@ -57,7 +57,7 @@ nodeGroups:
 }
 
 func TestWorkersRunOnlyOnHostsWithTheirTags(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	harness.Sandbox(t)
 	ns := harness.Namespace(t)
 	addHost := func(tag string) {

@@ -16,7 +16,7 @@ import (
 // It goes on to v1.35 and v1.36 if the sandbox has those.
 func TestAnUpgradeVisitsEveryMinorAndReplacesNodesOnce(t *testing.T) {
 	harness.Long(t)
-	t.Parallel()
+	parallel(t)
 	box, steps := harness.Sandbox(t), []string{"v1.33", "v1.34"}
 	box.NeedMinors("v1.32", "v1.33", "v1.34")
 	for _, minor := range []string{"v1.35", "v1.36"} {

@@ -39,7 +39,7 @@ spec:
 `
 
 func TestTheMLStackHasOneOwnerAndKeepsItsData(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	ns := harness.Namespace(t)
 	cluster := ns.Cluster("research", "addons: {gpuOperator: {enabled: true}}")
 	first := ns.Apply(fmt.Sprintf(trackingStack, "first", ns.Name))
@@ -104,7 +104,7 @@ func TestTheMLStackHasOneOwnerAndKeepsItsData(t *testing.T) {
 
 // These install into the host, of which each kind has one holder.
 func TestManifestsWrittenForNovaApplyUnchanged(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	infrastructure, minimal, external := usersManifest(t, "nova-infrastructure.yaml"), usersManifest(t, "nova-minimal.yaml"), usersManifest(t, "nova-external.yaml")
 	harness.Sandbox(t)
 	ns := harness.NamespaceNamed(t, "skerry-ml")

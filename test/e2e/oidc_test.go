@@ -72,7 +72,7 @@ func (i issuer) login(t *testing.T, cluster *harness.API, audience, team string)
 }
 
 func TestAnOIDCTokenSignsInWithItsGroupsRoleAndNoMore(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	ctx, id, ns := t.Context(), serveIssuer(t), harness.Namespace(t)
 	cluster := ns.Cluster("demo", fmt.Sprintf(`
 nodeGroups: {md0: {maxReplicas: 0}}

@@ -35,7 +35,7 @@ spec:
 
 // This is the tour of `make demo`, less its GPU job.
 func TestPodsFindEachOtherAreMeasuredAndKeepTheirFiles(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	harness.Sandbox(t).NeedStandIn(control.KubeVirt, noHotplug)
 	ns := harness.Namespace(t)
 	ns.RealMachines()

@@ -15,7 +15,7 @@ import (
 // These need minors that may have to be compiled, so only `make test-real` runs them.
 
 func TestAHikubeManifestRunsUnchangedOnItsOwnVersion(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	folder := os.Getenv("SKERRY_MANIFESTS")
 	if folder == "" {
 		harness.Unavailable(t, "SKERRY_MANIFESTS names no folder of other products' manifests")
@@ -26,7 +26,7 @@ func TestAHikubeManifestRunsUnchangedOnItsOwnVersion(t *testing.T) {
 }
 
 func TestTheDefaultMinorRunsPods(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	runsOnRealNodes(t, "v1.36", "{apiVersion: skerry.dev/v1alpha1, kind: KubernetesCluster, metadata: {name: new}, spec: {version: v1.36}}")
 }
 

@@ -18,7 +18,7 @@ import (
 )
 
 func TestTheHostAdmitsEveryExample(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	ns := harness.Namespace(t)
 	for _, file := range manifests.Accepted(t) {
 		objects, err := safeyaml.ReadObjects(file, nil)
@@ -34,7 +34,7 @@ func TestTheHostAdmitsEveryExample(t *testing.T) {
 }
 
 func TestTheHostRefusesInTheWordsOfRender(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	ns := harness.Namespace(t)
 	for _, refusal := range manifests.Refused(t) {
 		t.Run(filepath.Base(refusal.Path), func(t *testing.T) {

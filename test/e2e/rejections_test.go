@@ -50,7 +50,7 @@ func (r *workerRig) reject(api *harness.API, resource string, reason metav1.Stat
 }
 
 func TestARejectedWriteIsNamedAndNeverCountsAsApplied(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	harness.Sandbox(t)
 	r := newWorkerRig(t, harness.Namespace(t), singleNode)
 	r.WaitReady(r.cluster)

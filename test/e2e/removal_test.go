@@ -35,7 +35,7 @@ func listOfKind(t *testing.T, apiVersion, kind string, options ...client.ListOpt
 }
 
 func TestNothingThatAClusterNeedsIsDeletedByMistake(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	ns := harness.Namespace(t)
 	// Asleep, it is as protected as any and costs the host nothing.
 	claim := ns.Apply(clusterOfKind("skerry.dev", "KubernetesClusterClaim", "kept", "deletionProtection: true, hibernation: {enabled: true}"))
@@ -74,7 +74,7 @@ func TestNothingThatAClusterNeedsIsDeletedByMistake(t *testing.T) {
 
 // These are the steps of "Detaching a cluster" in docs/install.md.
 func TestADetachedClusterKeepsRunningAndCanBeTakenBack(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	ns := harness.Namespace(t)
 	cluster := ns.Cluster("web", "{"+oneNode+"}")
 	ns.WaitReady(cluster)

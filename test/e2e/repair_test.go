@@ -90,7 +90,7 @@ func TestNoVMIsDeletedDuringOrJustAfterAnOutageOfTheTenantAPI(t *testing.T) {
 
 	for name, cut := range map[string]func(part string){"it refuses connections": box.Stop, "it hangs": box.Freeze} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+			parallel(t)
 			r := newWorkerRig(t, harness.Namespace(t), "nodeGroups: {md0: {minReplicas: 1, maxReplicas: 1}, two: {minReplicas: 2, maxReplicas: 2}}")
 			r.settle("two", 2)
 			// This one's time to join runs out in the outage.

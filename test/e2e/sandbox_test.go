@@ -15,7 +15,7 @@ import (
 )
 
 func TestTheSandboxHasNoRouteOut(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	table, err := os.ReadFile(fmt.Sprintf("/proc/%d/net/route", harness.Sandbox(t).PID))
 	if err != nil {
 		t.Fatal(err)
@@ -32,7 +32,7 @@ func TestTheSandboxHasNoRouteOut(t *testing.T) {
 }
 
 func TestNothingIsLeftOfASandboxWhoseSupervisorWasKilled(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	if why := harness.Sandbox(t).NoRealMachines; why != "" {
 		harness.Unavailable(t, why)
 	}

@@ -35,7 +35,7 @@ func (g gpuTeam) awaitCondition(object *unstructured.Unstructured, kind string, 
 
 // The test plays Kueue's part.
 func TestSharingStartsCompetingGangsOneAfterTheOther(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	host := newGPUHost(t, 4)
 	a := host.team("gpu: {GPU, scaleDownAfter: 1s}", "kueue: {enabled: true}")
 	b := host.team("gpu: {GPU, scaleDownAfter: 1s}", "")
@@ -71,7 +71,7 @@ func TestSharingStartsCompetingGangsOneAfterTheOther(t *testing.T) {
 
 // The test plays the DRA driver's part, and the real scheduler allocates the claim.
 func TestSharingServesPodsThatClaimTheirGPUs(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	a := newGPUHost(t, 2).team("gpu: {GPU, scaleDownAfter: 1s}", "")
 	a.ns.Annotate(standin.AnnotationFault+".gpu", string(machine.NoGPUs))
 	awaitTeams(&a)

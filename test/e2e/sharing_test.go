@@ -102,7 +102,7 @@ func (g gpuTeam) awaitNotices(want int) (deadline time.Time) {
 }
 
 func TestSharingKeepsToTheAdminsRules(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	host := newGPUHost(t, 3)
 	host.configure(`{"keepWarm": "1h", "reclaim": {"notice": "5s", "minRuntime": "0s"}}`)
 	a := host.team("gpu: {GPU, scaleDownAfter: 1s}", "")
@@ -150,7 +150,7 @@ func TestSharingKeepsToTheAdminsRules(t *testing.T) {
 func inUTC(d time.Duration) string { return time.Now().Add(d).UTC().Format(time.RFC3339) }
 
 func TestSharingLetsJobsFinishBeforeARolloutTakesTheirGPU(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	host := newGPUHost(t, 1)
 	a := host.team("gpu: {GPU, minReplicas: 1, maxReplicas: 1}", "")
 	awaitTeams(&a)

@@ -19,7 +19,7 @@ import (
 )
 
 func TestATeamWritesWhatItsExamplesNeedAndNothingOfKamajis(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	ctx, ns := t.Context(), harness.Namespace(t)
 	letIn(t, ns, "makers")
 	team := harness.Host().As(t, "makers")
@@ -79,7 +79,7 @@ func TestATeamWritesWhatItsExamplesNeedAndNothingOfKamajis(t *testing.T) {
 }
 
 func TestAPlanChecksQuotaAndReferences(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	r := &workerRig{NS: harness.Namespace(t), t: t}
 	r.Apply("{apiVersion: v1, kind: ResourceQuota, metadata: {name: small}, spec: {hard: {limits.cpu: 4, requests.cpu: 4}}}")
 	warnings := fmt.Sprint(r.plan("{nodeGroups: {md0: {minReplicas: 2}}}").Warnings)

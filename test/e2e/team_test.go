@@ -62,7 +62,7 @@ func forbidden(err error) error {
 }
 
 func TestATeamHasItsOwnClustersAndNothingElse(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	ctx, ns := t.Context(), harness.Namespace(t)
 	binding, team := letIn(t, ns, "ours")
 	letIn(t, harness.Namespace(t), "theirs")
@@ -131,7 +131,7 @@ func TestATeamHasItsOwnClustersAndNothingElse(t *testing.T) {
 }
 
 func TestDoctorFindsNothingThatStopsThisHost(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	harness.Eventually(t, "skerry doctor to pass", func() error {
 		var out bytes.Buffer
 		status := cli.Main(t.Context(), []string{"doctor", "--kubeconfig", harness.HostKubeconfig()}, cli.Streams{Out: &out, Err: &out})

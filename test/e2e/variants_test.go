@@ -24,7 +24,7 @@ func clusterOfKind(apiGroup, kind, name, spec string) string {
 
 // The namespaced kind is what every other test uses.
 func TestOneSpecGivesAClusterInEveryVariant(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	ns, elsewhere := harness.Namespace(t), harness.Namespace(t)
 	clusters := map[string]*unstructured.Unstructured{
 		"claimed":  ns.Apply(clusterOfKind("skerry.dev", "KubernetesClusterClaim", "claimed", oneNode+", targetNamespace: "+elsewhere.Name)),

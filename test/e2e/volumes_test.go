@@ -122,7 +122,7 @@ func (r *volumeRig) timeouts() (n int) {
 }
 
 func TestAVolumeFollowsItsPodToANewNodeWithItsData(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	r := newVolumeRig(t)
 	first := r.vmNames("md0")
 

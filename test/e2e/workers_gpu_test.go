@@ -20,7 +20,7 @@ import (
 )
 
 func TestGPUNodesAreReplacedWithoutASpareGPU(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	harness.Sandbox(t).PatchCatalog("spec: {nodes: {capacityTimeout: 1s}}")
 	r := newWorkerRig(t, harness.Namespace(t), "nodeGroups: {md0: {maxReplicas: 0}}")
 	firstHost := r.addHost("a", 2)

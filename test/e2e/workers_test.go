@@ -24,7 +24,7 @@ import (
 )
 
 func TestNodeGroupsFollowTheirEdits(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	r := newWorkerRig(t, harness.Namespace(t), "nodeGroups: {md0: {minReplicas: 1, maxReplicas: 1}}")
 	base := r.settle("md0", 1)
 
@@ -74,7 +74,7 @@ func TestNodeGroupsFollowTheirEdits(t *testing.T) {
 }
 
 func TestTroubledNodesSayWhyAndRecover(t *testing.T) {
-	t.Parallel()
+	parallel(t)
 	const tokenLifetime = 8 * time.Second
 	harness.Sandbox(t).PatchCatalog(fmt.Sprintf("spec: {nodes: {tokenLifetime: %s}}", tokenLifetime))
 	ns := harness.Namespace(t)
