@@ -57,7 +57,7 @@ func (c *restoreCommand) Run(ctx context.Context, streams *Streams) error {
 	}
 
 	if err := c.confirm(streams, "This stops %s, replaces its nodes, and takes it back to %s as that was at %s. Volumes in the backup: %s.\n"+
-		"What has been ops.Written since is lost, but for a backup that is taken first.", c.Name, b.Spec.ClusterRef.Name, ops.TakenAt(b), ops.VolumesOf(b)); err != nil {
+		"What has been written since is lost, but for a backup that is taken first.", c.Name, b.Spec.ClusterRef.Name, ops.TakenAt(b), ops.VolumesOf(b)); err != nil {
 		return err
 	}
 	r := &v1alpha1.ClusterRestore{ObjectMeta: ops.OperationOn(cluster), Spec: v1alpha1.ClusterRestoreSpec{ClusterRef: cluster.Reference(), Backup: b.Name}}
