@@ -26,7 +26,7 @@ spec:
           export PGDATA=/tmp/data
           initdb --no-sync
           echo 'hostssl all all all scram-sha-256' >$PGDATA/pg_hba.conf
-          install -m 600 /tls/private.key /tmp/key
+          (umask 077 && cat /tls/private.key >/tmp/key)
           postgres --single postgres <<EOF
           create role tracker login password '$DATABASE_PASSWORD'
           create database runs owner tracker
