@@ -41,6 +41,7 @@ type image struct {
 	// programs maps paths in the image to files of this machine, and scripts to their text.
 	programs, scripts map[string]string
 	entrypoint        []string
+	user              string
 }
 
 // unneeded are the parts of an environment that no program reads as it runs.
@@ -55,7 +56,7 @@ func (i image) publish(t *testing.T, reference string) {
 	built := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
 	built, err = mutate.ConfigFile(built, &v1.ConfigFile{
 		OS: "linux", Architecture: runtime.GOARCH, RootFS: v1.RootFS{Type: "layers"},
-		Config: v1.Config{Entrypoint: i.entrypoint, Env: []string{"PATH=/opt/conda/bin:/usr/bin:/bin"}},
+		Config: v1.Config{Entrypoint: i.entrypoint, User: i.user, Env: []string{"PATH=/opt/conda/bin:/usr/bin:/bin"}},
 	})
 	must.Succeed(t, err)
 

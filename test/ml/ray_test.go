@@ -16,7 +16,7 @@ import (
 var ray = programs.Environment{"ray-default=2.54.0", "python=3.11", "bash"}
 
 func TestKubeRayMakesACluster(t *testing.T) {
-	image{programs: map[string]string{"manager": harness.Sandbox(t).Tool(programs.KubeRay)}}.publish(t, useRealChart(t, "kuberay-operator").image("image"))
+	image{programs: map[string]string{"manager": harness.Sandbox(t).Tool(programs.KubeRay)}, user: "65532"}.publish(t, useRealChart(t, "kuberay-operator").image("image"))
 	image{conda: ray, scripts: map[string]string{"bin/bash": "#!/bin/sh\nexec /opt/conda/bin/bash \"$@\"\n", "etc/profile": ""}}.publish(t, "sandbox.skerry.dev/ray:built")
 	r := newRig(t)
 	r.install("kubeRay: {enabled: true}")
