@@ -77,9 +77,8 @@ func (f *Function) respond(req *fnv1.RunFunctionRequest) (*fnv1.RunFunctionRespo
 		// The provider sees only the children, and must not count on this cluster in a rollout.
 		out.Children[0].Annotations[names.AnnotationRefused] = "true"
 	}
-	if !out.Ready && out.Refusal == nil && in.readyButUnsynced() {
-		// Crossplane updates Ready only after it has written every child. So this once, it gets none to write.
-		out.Children = in.Existing()
+	if !out.Ready && out.Refusal == nil && in.readyButForbidden() {
+		out.Children = in.unwritable()
 	}
 
 	ttl := unreadyTTL

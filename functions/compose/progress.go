@@ -52,8 +52,3 @@ func (in *Input) Progress(child Child) v1alpha1.Progress {
 	}
 	return v1alpha1.Progress{Ready: true}
 }
-
-// readyButUnsynced is true of a composite that says Ready although its last reconcile failed.
-func (in *Input) readyButUnsynced() bool {
-	return in.Composite.Condition(string(xpv2.TypeReady)).Status == "True" && in.Composite.Condition(string(xpv2.TypeSynced)).Status == "False"
-}

@@ -86,7 +86,15 @@ func (r *workerRig) whileRejected(lift func(), edit string, named check) {
 		}
 		return named()
 	}
-	harness.Eventually(r.t, "the rejection to be named", notApplied)
+	// Until Crossplane's cache has caught up, it may write its earlier conditions back.
+	harness.Eventually(r.t, "the rejection to be named, and Crossplane to rest", func() error {
+		before := r.cluster.GetResourceVersion()
+		time.Sleep(time.Second)
+		if err := notApplied(); err != nil || r.cluster.GetResourceVersion() == before {
+			return err
+		}
+		return errors.New("its status still changes")
+	})
 	harness.Consistently(r.t, time.Second, "the rejection to stay named", notApplied)
 	lift()
 	r.WaitReady(r.cluster)
