@@ -36,7 +36,7 @@ const (
 
 // A usual cluster has some 5,000 objects.
 func BenchmarkBackup(b *testing.B) {
-	debug.SetGCPercent(50) // As in the provider.
+	debug.SetGCPercent(35) // As in the provider.
 	server := s3.Start(b)
 	identity, err := age.GenerateHybridIdentity()
 	must.Succeed(b, err)
