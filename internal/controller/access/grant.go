@@ -40,7 +40,8 @@ func (g granter) grant(ctx context.Context, owner client.Object, meta metav1.Obj
 	if err := g.kube.List(ctx, &local, client.InNamespace(meta.Namespace)); err != nil {
 		return fmt.Errorf("cannot list role bindings: %w", err)
 	}
-	if err := g.kube.List(ctx, &global); err != nil {
+	// Every cluster adds one of these, so copies would cost the square of the fleet.
+	if err := g.kube.List(ctx, &global, client.UnsafeDisableDeepCopy); err != nil {
 		return fmt.Errorf("cannot list cluster role bindings: %w", err)
 	}
 	role, binding := &rbacv1.Role{ObjectMeta: meta}, &rbacv1.RoleBinding{ObjectMeta: meta}
