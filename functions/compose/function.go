@@ -121,6 +121,13 @@ func desired(earlier *fnv1.State, in *Input, out Outcome) (*fnv1.State, error) {
 	maps.Copy(merged, members["status"].GetStructValue().GetFields())
 	maps.Copy(merged, status.GetStructValue().GetFields())
 	members["status"] = structValue(merged)
+	// Crossplane writes its cached conditions back with this status. From a stale cache that
+	// makes Ready flap, each write causing the next. With a version it is a conflict, and a retry.
+	if version := in.Composite.Text("metadata", "resourceVersion"); version != "" {
+		metadata := fields{"resourceVersion": structpb.NewStringValue(version)}
+		maps.Copy(metadata, members["metadata"].GetStructValue().GetFields())
+		members["metadata"] = structValue(metadata)
+	}
 	composite.Resource = &structpb.Struct{Fields: members}
 	composite.Ready = readiness(out.Ready && composite.GetReady() != fnv1.Ready_READY_FALSE)
 

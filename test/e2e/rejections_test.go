@@ -86,15 +86,7 @@ func (r *workerRig) whileRejected(lift func(), edit string, named check) {
 		}
 		return named()
 	}
-	// Until Crossplane's cache has caught up, it may write its earlier conditions back.
-	harness.Eventually(r.t, "the rejection to be named, and Crossplane to rest", func() error {
-		before := r.cluster.GetResourceVersion()
-		time.Sleep(time.Second)
-		if err := notApplied(); err != nil || r.cluster.GetResourceVersion() == before {
-			return err
-		}
-		return errors.New("its status still changes")
-	})
+	harness.Eventually(r.t, "the rejection to be named", notApplied)
 	harness.Consistently(r.t, time.Second, "the rejection to stay named", notApplied)
 	lift()
 	r.WaitReady(r.cluster)

@@ -17,12 +17,16 @@ const (
 	refillPerSecond = 1
 	// updateCost is for any change of the composite or of a child.
 	updateCost = 2
+	// startCost is for what Crossplane writes to a new composite before any child reports.
+	startCost = 7 * updateCost
+	// listCost is for each child that exists when Crossplane begins to watch its kind.
+	listCost = 1
 	// editCost is for what precedes a child's first report on a new spec: the
 	// edit, the child's own change, and the composite's reports of both.
 	editCost = 5 * updateCost
 
 	// The composite reports once on the changes that come within one reconcile.
-	composeTime = 500 * time.Millisecond
+	composeTime = 250 * time.Millisecond
 	// Crossplane does not watch children before it has created all of them.
 	unwatched = 5 * time.Second
 )
@@ -60,12 +64,16 @@ func (b *Breakers) admit(composite types.UID, reserve float64, newSpec bool, now
 		return max(time.Duration(lack/refillPerSecond*float64(time.Second)), composeTime)
 	}
 
+	if left.lastCompose.IsZero() && newSpec {
+		left.tokens -= startCost
+	}
 	composes := now.Sub(left.lastCompose) >= composeTime
 	if composes {
 		left.tokens, left.lastCompose = left.tokens-updateCost, now
 	}
 	switch young := now.Sub(left.firstSeen) < unwatched; {
 	case newSpec && young:
+		left.tokens -= listCost
 	case newSpec && composes:
 		left.tokens -= editCost
 	case newSpec:

@@ -96,9 +96,9 @@ func TestRestlessSiblingsTakeTurnsAndLeaveOtherCompositesAlone(t *testing.T) {
 
 func TestEvenUrgentUpdatesNeverEmptyTheBreakersBucket(t *testing.T) {
 	pacer, clock := poolPacer()
-	// The real bucket, for a composite that reports on its children twice a second.
+	// The real bucket, for a composite that reports on its children four times a second.
 	tokens, written := float64(DefaultBreakerBurst), 0
-	for range 600 {
+	for range 1200 {
 		before := written
 		for i := range 30 {
 			stored, updated := booting("a", fmt.Sprint(i))
