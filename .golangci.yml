@@ -76,6 +76,9 @@ linters:
       # The cluster-scoped managed resources are of this shape on purpose.
       - linters: [staticcheck]
         text: resource.LegacyManaged is deprecated
+      # crossplane-runtime takes this recorder.
+      - linters: [staticcheck]
+        text: GetEventRecorderFor is deprecated
 formatters:
   enable:
     - gofmt

@@ -113,5 +113,5 @@ func nameOnHost(kube client.Client) managed.InitializerFn {
 
 // NewRecorder returns a recorder of events in the provider's own cluster.
 func NewRecorder(mgr manager.Manager, name string) event.Recorder {
-	return event.NewAPIRecorder(mgr.GetEventRecorderFor(name)) //nolint:staticcheck // crossplane-runtime takes this recorder.
+	return event.NewAPIRecorder(mgr.GetEventRecorderFor(name))
 }
