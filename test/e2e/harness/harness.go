@@ -40,7 +40,9 @@ func HastyEdits(more ...string) []string {
 
 // Main is a package's TestMain. Flags go to `skerry-sandbox up`.
 func Main(m *testing.M, flags ...string) {
-	flag.Parse()
+	if !flag.Parsed() { // A suite may have changed a flag since.
+		flag.Parse()
+	}
 	log.SetLogger(logr.Discard())
 	if testing.Short() || flag.Lookup("test.list").Value.String() != "" {
 		os.Exit(m.Run())
