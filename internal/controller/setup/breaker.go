@@ -51,7 +51,7 @@ func NewBreakers(burst int) *Breakers {
 }
 
 // admit charges a status update to a composite, unless less than the given share
-// of its burst is left. It then returns how long to wait.
+// of the default burst is left. It then returns how long to wait.
 func (b *Breakers) admit(composite types.UID, reserve float64, newSpec bool, now time.Time) time.Duration {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -60,7 +60,8 @@ func (b *Breakers) admit(composite types.UID, reserve float64, newSpec bool, now
 		left = known.(bucket)
 	}
 	left.tokens, left.at = min(left.tokens+refillPerSecond*now.Sub(left.at).Seconds(), b.burst), now
-	if lack := reserve*b.burst - left.tokens; lack > 0 {
+	// Urgent updates need no more under a larger burst, and a larger reserve only takes longer to refill.
+	if lack := reserve*min(b.burst, DefaultBreakerBurst) - left.tokens; lack > 0 {
 		return max(time.Duration(lack/refillPerSecond*float64(time.Second)), composeTime)
 	}
 

@@ -28,7 +28,7 @@ const (
 	progressEvery = 6 * time.Second
 	progressBurst = 4
 
-	// An update waits while less than this share of the breaker's burst is left. Addons
+	// An update waits while less than this share of the default burst is left. Addons
 	// are many, and leave room for the parts that the autoscaler and all others act on.
 	progressReserve = 0.75
 	addonReserve    = 0.2
