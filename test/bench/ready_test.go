@@ -84,6 +84,7 @@ func createDirectly(b *testing.B, ns *harness.NS, controlPlane *infra.ControlPla
 	}
 
 	tcp, admin := objects[0].(*kamaji.TenantControlPlane), &corev1.Secret{}
+	must.Succeed(b, host.Create(ctx, kamaji.NewEncryptionSecret(tcp)))
 	harness.Eventually(b, "the control plane", func() error {
 		if err := ns.Refresh(tcp); err != nil || tcp.Serving() {
 			return err
